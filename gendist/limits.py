@@ -1,0 +1,25 @@
+"""Sizes beyond which gendist refuses at once. The upper limits lie well above real use."""
+
+MIN_ROWS = 20
+"""Complete rows that a fit needs."""
+
+MAX_WIDTH = 20_000
+"""Columns of the networks' input, after factors are coded."""
+
+MAX_LEVELS = 100_000
+"""Levels of one categorical covariate."""
+
+MAX_CLASSES = 1_000
+"""Levels of one categorical or ordered response."""
+
+MAX_RESPONSES = 16_384
+"""Responses of one joint fit."""
+
+MAX_TERMS = 100_000
+"""Terms that a formula may expand to."""
+
+MAX_LINEAR_WIDTH = 2_000
+"""Columns of the ordinary design matrix, which has one for every level and interaction."""
+
+MAX_GRID_ROWS = 10_000_000
+"""Rows that `grid()` may build."""
