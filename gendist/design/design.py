@@ -1,0 +1,182 @@
+"""The design: everything needed to read new rows as the fitted rows were read."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gendist import alerts, limits
+from gendist.design import cells, frames
+from gendist.design.factors import Factor, Program, Rows, contrast_of
+from gendist.design.inputs import Inputs, Layout
+from gendist.design.linear import linear_matrix
+from gendist.design.messages import listing, no_column, refuse_above
+from gendist.design.plain import Plain
+from gendist.design.responses import Response, encode_given
+from gendist.design.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Design(Plain):
+    """A formula with what it learned from the fitted rows. It holds plain data only, apart from `functions`.
+
+    `variables` are the columns that the right side reads, and `inputs` makes x of them; `response_variables` and
+    `outcomes` do the same for y. `weights` and `groups` are column names, if they were given as names.
+    `positional` says that the fit came from arrays, so that new rows may come without names too.
+    """
+
+    formula: str
+    variables: tuple[Variable, ...]
+    inputs: Inputs
+    response_variables: tuple[Variable, ...]
+    outcomes: tuple[Factor, ...]
+    weights: str | None = None
+    groups: str | None = None
+    positional: bool = False
+    functions: dict[str, Callable[..., Any]] = field(metadata={"saved": False}, default_factory=dict)
+
+    @cached_property
+    def responses(self) -> tuple[Response, ...]:
+        """The columns of y."""
+        return tuple(map(Response.of, self.outcomes))
+
+    @property
+    def layout(self) -> Layout:
+        """The columns of x."""
+        return self.inputs.layout
+
+    @property
+    def sources(self) -> tuple[tuple[str, ...], ...]:
+        """For each column of x, the names of the variables that it is made from."""
+        return self.inputs.sources
+
+    def frame(self, new: Any) -> pd.DataFrame:
+        """A frame, a Polars frame, a dict, one row as a Series, or an array, as a pandas frame with all its rows."""
+        new = frames.to_pandas(new)
+        names = [variable.name for variable in self.variables]
+        if isinstance(new, pd.Series):
+            is_column = len(names) == 1 and names[0] not in new.index and (self.positional or new.name == names[0])
+            if not is_column and (not self.positional or new.index.inferred_type == "string"):
+                return frames.as_frame(pd.DataFrame([new.to_dict()], index=[0 if new.name is None else new.name]))
+        is_numbered = self.positional and isinstance(new, pd.DataFrame) and not frames.has_names(new)
+        if frames.is_table(new) and not is_numbered:
+            return frames.as_frame(new)
+        if self.positional or len(names) == 1:
+            return frames.by_position(new, names)
+        raise ValueError(
+            f"Give the rows as a DataFrame or a dict with the columns {listing(names)}, not a {type(new).__name__}."
+        )
+
+    def covariates(self, frame: pd.DataFrame, *, warn: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """x as float32 [rows, width], and which rows are complete. An incomplete row is all zeros."""
+        rows, complete = _read(self.variables, frame)
+        x = self.inputs.matrix(self._evaluate(self.inputs.factors, rows), len(rows.index))
+        if warn:
+            _warn_if_far(rows)
+        return _spread(x, complete, 0.0), complete
+
+    def observed(self, frame: pd.DataFrame) -> np.ndarray:
+        """y as float64 [rows, responses]: values, 0/1 for a bool, codes for levels, and NaN where missing."""
+        for variable in self.response_variables:
+            if variable.name not in frame.columns:
+                raise ValueError(f"This needs the observed response. {no_column(variable.name, frame.columns)}")
+        variables = {variable.name: variable for variable in self.response_variables}
+        y = np.empty((len(frame), len(self.outcomes)))
+        for j, factor in enumerate(self.outcomes):
+            rows, complete = _read([variables[name] for name in factor.expression.columns], frame)
+            y[:, j] = _spread(self._evaluate([factor], rows)[0][0], complete, np.nan)
+        return y
+
+    def encode_response(self, y: Any, rows: int) -> np.ndarray:
+        """As `observed`, from a user's `y=`: one value, label or vector for all rows, or one for each in order."""
+        return encode_given(self.outcomes, y, rows)
+
+    def row_weights(self, frame: pd.DataFrame) -> np.ndarray:
+        """The weights column in its own scale, with 0 where it is missing; ones if the rows have no such column."""
+        if self.weights is None or self.weights not in frame.columns:
+            return np.ones(len(frame))
+        return cells.as_weights(frames.column(frame, self.weights), missing_ok=True)
+
+    def linear(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """patsy's design matrix in raw units, on the frame's index. An incomplete row is all NaN."""
+        rows, complete = _read(self.variables, frame)
+        factors = self.inputs.factors
+        example = rows if complete.any() else _read(self.variables, self.grid())[0]
+        contrasts = [contrast_of(self._programs[f], example) if f.is_categorical else None for f in factors]
+        matrix = linear_matrix(self.inputs, self._evaluate(factors, rows), contrasts, len(rows.index))
+        return pd.DataFrame(_spread(matrix.to_numpy(), complete, np.nan), index=frame.index, columns=matrix.columns)
+
+    def grid(self, /, **values: Any) -> pd.DataFrame:
+        """Every combination of the given values, indexed by them, with the other covariates at typical values."""
+        variables = {variable.name: variable for variable in self.variables}
+        axes = {}
+        for name, given in values.items():
+            if name not in variables:
+                raise ValueError(f"grid() takes the covariates of the formula. {no_column(name, variables)}")
+            axes[name] = pd.Index(list(given) if pd.api.types.is_list_like(given) else [given], name=name)
+            variables[name].encode(axes[name].to_series())
+        refuse_above(limits.MAX_GRID_ROWS, math.prod(map(len, axes.values())), "rows in a grid", "Give fewer values.")
+        if len(axes) > 1:
+            index = pd.MultiIndex.from_product(list(axes.values()))
+        else:
+            index = next(iter(axes.values()), pd.RangeIndex(1))
+        columns = {
+            name: index.get_level_values(name) if name in axes else variable.at_typical(len(index))
+            for name, variable in variables.items()
+        }
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(index))).set_axis(index)
+
+    def restored(self, functions: Mapping[str, Any]) -> "Design":
+        """This design, read from a file, with the user's functions back in place and its code checked.
+
+        `functions` holds each function under the name that the formula calls it by, such as "f" or "special.logit".
+        """
+        expressions = [factor.expression for factor in (*self.outcomes, *self.inputs.factors)]
+        for expression in expressions:
+            expression.check(functions)
+        return replace(self, functions={name: functions[name] for each in expressions for name in each.calls})
+
+    @cached_property
+    def _programs(self) -> dict[Factor, Program | None]:
+        return {factor: factor.compile(self.functions) for factor in (*self.outcomes, *self.inputs.factors)}
+
+    def _evaluate(self, factors: Sequence[Factor], rows: Rows) -> list[np.ndarray]:
+        return [factor.evaluate(self._programs[factor], rows) for factor in factors]
+
+
+def _read(variables: Sequence[Variable], frame: pd.DataFrame) -> tuple[Rows, np.ndarray]:
+    """The rows in which none of the variables is missing, and a mask of them."""
+    numbers = {variable.name: variable.encode(frames.column(frame, variable.name)) for variable in variables}
+    incomplete = np.zeros(len(frame), dtype=bool)
+    for values in numbers.values():
+        incomplete |= np.isnan(values)
+    rows = Rows({variable.name: variable for variable in variables}, numbers, frame.index)
+    return rows.take(~incomplete, tuple(numbers)) if incomplete.any() else rows, ~incomplete
+
+
+def _spread(values: np.ndarray, complete: np.ndarray, fill: float) -> np.ndarray:
+    """Put the complete rows' values back in their places."""
+    if len(values) == len(complete):
+        return values
+    spread = np.full((len(complete), *values.shape[1:]), fill, dtype=values.dtype)
+    spread[complete] = values
+    return spread
+
+
+def _warn_if_far(rows: Rows) -> None:
+    masks = {name: variable.is_far(rows.numbers[name]) for name, variable in rows.variables.items()}
+    far = [name for name, mask in masks.items() if mask.any()]
+    if far:
+        variable, count = rows.variables[far[0]], np.any([masks[name] for name in far], axis=0).sum()
+        value, low, high = variable.decode(
+            np.array([rows.numbers[far[0]][masks[far[0]]][0], variable.low, variable.high])
+        )
+        alerts.warn(
+            f"{count:,} of {len(rows.index):,} rows lie far outside the fitted range of {listing(far)}: "
+            f"{variable.name} is {value}, where the fitted rows run from about {low} to {high}. "
+            "Answers for those rows are extrapolations."
+        )

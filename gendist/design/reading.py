@@ -1,0 +1,205 @@
+"""Reading the rows to fit: the one place where rows are dropped and a design is learned."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gendist import limits
+from gendist.design import cells, frames
+from gendist.design.design import Design
+from gendist.design.expressions import spelling
+from gendist.design.factors import Rows, learn_factor
+from gendist.design.formula import Formula, columns_of, parse, refuse_many_responses
+from gendist.design.inputs import Inputs, refuse_wide_input
+from gendist.design.messages import listing
+from gendist.design.responses import check_response, in_response_order
+from gendist.design.variables import learn_variable, warn_of_similar_levels
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The fitted rows.
+
+    `frame` is a private copy on the user's index, with the formula's columns cleaned and the others as given.
+    `x` and `y` are as `Design.covariates` and `Design.observed` give them, `weights` have mean 1, and `groups` are
+    integer codes. `dropped` counts the rows that were incomplete or had no weight.
+    """
+
+    frame: pd.DataFrame
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray | None
+    dropped: int
+
+
+def caller_scope(depth: int) -> Mapping[str, object]:
+    """The variables `depth` calls up: 0 is the function that calls this one, and 1 is its caller."""
+    frame = sys._getframe(depth + 1)
+    return {**frame.f_globals, **frame.f_locals}
+
+
+def read_formula(
+    formula: str,
+    data: Any,
+    *,
+    subset: Any = None,
+    missing: str = "drop",
+    weights: Any = None,
+    groups: Any = None,
+    scope: Mapping[str, object],
+) -> tuple[Design, Table]:
+    """Learn a design from a formula and a table; with `data=None` the columns are variables in `scope`."""
+    if not isinstance(formula, str):
+        raise ValueError(f"The formula must be text such as 'y ~ x', not a {type(formula).__name__}.")
+    if missing not in ("drop", "raise"):
+        raise ValueError(f"`missing` must be 'drop' or 'raise', not {missing!r}.")
+    weights_name, groups_name = (option if isinstance(option, str) else None for option in (weights, groups))
+    reserved = (weights_name, groups_name)
+    frame = _from_scope(formula, reserved, scope) if data is None else frames.as_frame(data)
+    parsed = parse(formula, frame, scope, reserved)
+    refuse_wide_input(len(parsed.covariates))
+
+    chosen = frames.subset_positions(subset, frame)
+    given = {"weights": weights, "groups": groups}
+    extras = {
+        key: frames.per_row(value, frame, key).iloc[chosen].rename(value if isinstance(value, str) else key)
+        for key, value in given.items()
+        if value is not None
+    }
+    used = [frames.column(frame, name).iloc[chosen] for name in columns_of(parsed.responses + parsed.covariates)]
+    keep, weight = _usable_rows(
+        [*used, extras["groups"]] if "groups" in extras else used, extras.get("weights"), missing
+    )
+
+    frame = frame.iloc[chosen[keep]]
+    rows = _learn_rows(parsed, frame)
+    design, x, y = _learn_design(formula, parsed, rows)
+    codes = pd.factorize(extras["groups"][keep])[0] if "groups" in extras else None
+    table = Table(_cleaned(frame, rows), x, y, weight, codes, int((~keep).sum()))
+    return replace(design, weights=weights_name, groups=groups_name), table
+
+
+def read_arrays(
+    endog: Any, exog: Any = None, *, missing: str = "drop", weights: Any = None, groups: Any = None
+) -> tuple[Design, Table]:
+    """Learn a design from arrays, Series or frames. Columns without names become y (or y1, y2, ...) and x1, x2, ..."""
+    left = _named(endog, "endog", "y")
+    right = left.iloc[:, :0] if exog is None else _named(exog, "exog", "x")
+    refuse_many_responses(left.shape[1])
+    refuse_wide_input(right.shape[1])
+    if len(left) != len(right):
+        raise ValueError(f"`endog` has {len(left):,} rows, but `exog` has {len(right):,}.")
+    indexes = [part.index for part in (endog, exog) if isinstance(part, pd.Series | pd.DataFrame)] or [left.index]
+    if not indexes[0].equals(indexes[-1]):
+        raise ValueError("`endog` and `exog` have different indexes. Align them, or pass arrays to match by position.")
+    frame = pd.concat([left.reset_index(drop=True), right.reset_index(drop=True)], axis=1).set_axis(indexes[0])
+    reserved = [option for option in (weights, groups) if isinstance(option, str)]
+    covariates = " + ".join(spelling(name) for name in right if name not in reserved)
+    formula = f"{' + '.join(map(spelling, left))} ~ {covariates or 1}"
+    design, table = read_formula(formula, frame, missing=missing, weights=weights, groups=groups, scope={})
+    return replace(design, positional=True), table
+
+
+def _named(values: Any, argument: str, letter: str) -> pd.DataFrame:
+    values = frames.to_pandas(values)
+    if isinstance(values, pd.Series | pd.api.extensions.ExtensionArray):
+        frame = pd.Series(values).to_frame()
+    elif frames.is_table(values):
+        frame = values if isinstance(values, pd.DataFrame) else frames.as_frame(values)
+    else:
+        array = frames.as_array(values)
+        if array.ndim not in (1, 2):
+            raise ValueError(f"`{argument}` must be a vector or a matrix, but has shape {array.shape}.")
+        frame = pd.DataFrame(array)
+    if frames.has_names(frame) and "" not in frame.columns:
+        return frame
+    names = [f"{letter}{i + 1}" for i in range(frame.shape[1])]
+    return frame.set_axis(["y"] if names == ["y1"] else names, axis=1)
+
+
+def _from_scope(formula: str, reserved: tuple[str | None, ...], scope: Mapping[str, object]) -> pd.DataFrame:
+    """The caller's vectors that the formula names and that are as long as the first, which is a response."""
+    if re.search(r"[~+(]\s*\.(?!\d)", formula):
+        raise ValueError("`.` means the other columns of `data`, so pass `data`.")
+    names = [name for name in (*re.findall(r"[^\W\d]\w*", formula), *reserved) if name is not None and name in scope]
+    values = {name: frames.to_pandas(scope[name]) for name in names}
+    containers = list | tuple | range | np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+    vectors = {n: v for n, v in values.items() if isinstance(v, containers) and frames.as_array(v).ndim == 1}
+    if not vectors:
+        raise ValueError(f"No variable in {formula!r} is a vector where you fit. Pass the table as `data`.")
+    rows = len(next(iter(vectors.values())))
+    return frames.as_frame({name: vector for name, vector in vectors.items() if len(vector) == rows})
+
+
+def _usable_rows(columns: list[pd.Series], weights: pd.Series | None, missing: str) -> tuple[np.ndarray, np.ndarray]:
+    """A mask of the complete rows that carry weight, and their weights with mean 1."""
+    keep = np.ones(len(columns[0]), dtype=bool)
+    gaps = {}
+    for values in columns:
+        absent = cells.is_missing(values)
+        if missing == "raise":
+            cells.refuse_cells(absent, values, "Fill in missing values, or drop their rows with missing='drop'.")
+        gaps[values.name] = int(absent.sum())
+        keep &= ~absent
+    weight = np.ones(keep.sum()) if weights is None else cells.as_weights(weights[keep])
+    keep[keep] = weight > 0
+    if keep.sum() < limits.MIN_ROWS:
+        worst = max(gaps, key=gaps.__getitem__)
+        cause = f" {worst!r} is missing in {gaps[worst]:,}." if gaps[worst] else ""
+        cause += f" The weight is zero in {(weight == 0).sum():,}." if (weight == 0).any() else ""
+        raise ValueError(
+            f"A fit needs at least {limits.MIN_ROWS} complete rows, but has {keep.sum()} of {len(keep):,} for "
+            f"{listing([*gaps])}.{cause} Give it more rows."
+        )
+    weight = weight[weight > 0] / weight.max()
+    return keep, weight / weight.mean()
+
+
+def _learn_rows(parsed: Formula, frame: pd.DataFrame) -> Rows:
+    """Learn each column's type. A column that appears only as `C(column)` is categorical, whatever it holds."""
+    uses = defaultdict(list)
+    for expression in parsed.responses + parsed.covariates:
+        for name in expression.columns:
+            uses[name].append(expression.only_labels(name))
+    variables = {name: learn_variable(frame[name], categorical=all(labels)) for name, labels in uses.items()}
+    for name in columns_of(parsed.responses):
+        variables[name] = in_response_order(variables[name])
+    for variable in variables.values():
+        warn_of_similar_levels(variable)
+    return Rows(variables, {name: variable.encode(frame[name]) for name, variable in variables.items()}, frame.index)
+
+
+def _learn_design(formula: str, parsed: Formula, rows: Rows) -> tuple[Design, np.ndarray, np.ndarray]:
+    """The design, with x and y of the fitted rows."""
+    functions = dict(parsed.functions)
+    outcomes = tuple(learn_factor(expression, functions, rows) for expression in parsed.responses)
+    observed = [factor.evaluate(factor.compile(functions), rows) for factor in outcomes]
+    for factor, column in zip(outcomes, observed, strict=True):
+        check_response(factor, column)
+
+    positions = {expression: i for i, expression in enumerate(parsed.covariates)}
+    terms = tuple(tuple(positions[expression] for expression in term) for term in parsed.terms)
+    factors = tuple(learn_factor(expression, functions, rows) for expression in positions)
+    values = [factor.evaluate(factor.compile(functions), rows) for factor in factors]
+    inputs = Inputs.learn(factors, terms, values, len(rows.index))
+
+    right = tuple(rows.variables[name] for name in columns_of(parsed.covariates))
+    left = tuple(rows.variables[name] for name in columns_of(parsed.responses))
+    design = Design(formula, right, inputs, left, outcomes, functions=functions)
+    return design, inputs.matrix(values, len(rows.index)), np.concatenate(observed).T.copy()
+
+
+def _cleaned(frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    """A copy with the used columns as float64, bool, `category`, dates or durations."""
+    columns = [
+        rows.variables[name].decode(rows.numbers[name]) if name in rows.variables else values.array
+        for name, values in frame.items()
+    ]
+    return pd.DataFrame(dict(enumerate(columns)), copy=True).set_axis(frame.columns, axis=1).set_axis(frame.index)
