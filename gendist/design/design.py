@@ -61,7 +61,7 @@ class Design(Plain):
         if isinstance(new, pd.Series):
             is_column = len(names) == 1 and names[0] not in new.index and (self.positional or new.name == names[0])
             if not is_column and (not self.positional or new.index.inferred_type == "string"):
-                return frames.as_frame(pd.DataFrame([new.to_dict()], index=[0 if new.name is None else new.name]))
+                return frames.one_row(new, new.name)
         is_numbered = self.positional and isinstance(new, pd.DataFrame) and not frames.has_names(new)
         if frames.is_table(new) and not is_numbered:
             return frames.as_frame(new)
@@ -150,12 +150,25 @@ class Design(Plain):
 
 def _read(variables: Sequence[Variable], frame: pd.DataFrame) -> tuple[Rows, np.ndarray]:
     """The rows in which none of the variables is missing, and a mask of them."""
-    numbers = {variable.name: variable.encode(frames.column(frame, variable.name)) for variable in variables}
+    numbers = _read_tidy_row(variables, frame) or {
+        variable.name: variable.encode(frames.column(frame, variable.name)) for variable in variables
+    }
     incomplete = np.zeros(len(frame), dtype=bool)
     for values in numbers.values():
         incomplete |= np.isnan(values)
     rows = Rows({variable.name: variable for variable in variables}, numbers, frame.index)
     return rows.take(~incomplete, tuple(numbers)) if incomplete.any() else rows, ~incomplete
+
+
+def _read_tidy_row(variables: Sequence[Variable], frame: pd.DataFrame) -> dict[str, np.ndarray] | None:
+    """A short cut for one row that needs no cleaning, where making a Series of each cell would dominate the cost."""
+    if len(frame) != 1 or frame.shape[1] > 8 * len(variables) or not frame.columns.is_unique:
+        return None
+    row = dict(zip(frame.columns.tolist(), frame.to_numpy(dtype=object)[0], strict=True))
+    numbers = {variable.name: variable.encode_cell(row.get(variable.name)) for variable in variables}
+    if None in numbers.values():
+        return None
+    return {name: np.array([number], dtype=np.float64) for name, number in numbers.items()}
 
 
 def _spread(values: np.ndarray, complete: np.ndarray, fill: float) -> np.ndarray:

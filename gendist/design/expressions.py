@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -116,8 +117,8 @@ class Resolver(ast.NodeTransformer):
                 raise ValueError(NO_OFFSETS)
             case ast.BinOp(op=ast.BitOr(), left=ast.Constant()):
                 raise ValueError(f"`{text}` is a random effect. Name the cluster column in `groups=` instead.")
-            case ast.BinOp(op=ast.BitXor(), right=ast.Constant()):
-                raise ValueError(f"`{text}` is not a power in Python. Write a square as `I(x ** 2)`.")
+        if re.search(r"\^\s*\d", text) and any(isinstance(node, ast.BitXor) for node in ast.walk(tree)):
+            raise ValueError(f"`{text}` is not a power in Python. Write a square as `I(x ** 2)`.")
         if any(isinstance(node, ast.Lambda | ast.comprehension | ast.NamedExpr) for node in ast.walk(tree)):
             raise ValueError(f"`{text}` defines names of its own. Move it into a function, and call that.")
         names = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)]

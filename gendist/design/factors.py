@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 from patsy import EvalEnvironment, EvalFactor, PatsyError
 from patsy.categorical import _CategoricalBox
+from patsy.contrasts import code_contrast_matrix
 
+from gendist import limits
 from gendist.design import cells
 from gendist.design.expressions import Expression, Functions
+from gendist.design.messages import listing
 from gendist.design.plain import as_plain
 from gendist.design.variables import Variable, learn_variable
 
@@ -118,13 +121,23 @@ def learn_factor(expression: Expression, functions: Functions, rows: Rows) -> Fa
         return Factor(expression, Variable(expression.name, "numeric"), len(result.T), state)
     value = learn_variable(result, categorical=result.dtype.kind not in "mM")
     if value.levels and set(value.levels) == set(source.levels) and getattr(raw, "levels", None) is None:
-        value = replace(value, levels=source.levels if value.is_bool == source.is_bool else value.levels)
+        value = value if value.is_bool else replace(value, levels=source.levels)
+    _check_contrast(getattr(raw, "contrast", None), value)
     return Factor(expression, value, 1, state)
 
 
 def contrast_of(program: Program | None, rows: Rows) -> Any:
     """The contrast that `C(x, contrast)` asks for, or None."""
     return None if program is None else getattr(program(rows), "contrast", None)
+
+
+def _check_contrast(contrast: Any, value: Variable) -> None:
+    """Only the linear design uses a contrast, but a wrong one should be refused before training."""
+    if contrast is not None and len(value.levels) <= limits.MAX_LINEAR_WIDTH:
+        try:
+            code_contrast_matrix(False, value.levels, contrast)
+        except PatsyError as error:
+            raise ValueError(f"`{value.name}`: {error}. The fitted levels are {listing(value.levels)}.") from None
 
 
 def _tabulate(result: Any, expression: Expression, rows: Rows) -> np.ndarray | pd.Series:

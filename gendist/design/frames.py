@@ -38,9 +38,17 @@ def as_frame(data: Any) -> pd.DataFrame:
         lengths = {name: len(values) for name, values in columns.items() if pd.api.types.is_list_like(values)}
         if len(set(lengths.values())) > 1:
             raise ValueError(f"The columns must be equally long, but their lengths are {listing([*lengths.items()])}.")
-        data = columns if lengths else [columns]
+        data = columns if lengths else one_row(columns)
     frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
     return frame if has_names(frame) else frame.set_axis([str(name) for name in frame.columns], axis=1)
+
+
+def one_row(cells: Mapping[Any, Any] | pd.Series, label: Any = None) -> pd.DataFrame:
+    """A frame of one row. Its dtype is object, because inferring one for each column would take most of the time."""
+    row = dict(cells.items())
+    values = np.fromiter(row.values(), dtype=object, count=len(row))[None]
+    names = pd.Index([str(name) for name in row], dtype=object)
+    return pd.DataFrame(values, index=None if label is None else [label], columns=names, dtype=object)
 
 
 def has_names(frame: pd.DataFrame) -> bool:

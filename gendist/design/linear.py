@@ -28,10 +28,7 @@ def linear_matrix(inputs: Inputs, values: Sequence[np.ndarray], contrasts: Seque
     example = dict(zip(names, map(_example, inputs.factors, contrasts), strict=True))
     data = dict(zip(names, map(_column, inputs.factors, values), strict=True))
     keep_all = patsy.NAAction(NA_types=[])
-    try:
-        infos = patsy.design_matrix_builders([terms], lambda: iter([example]), patsy.EvalEnvironment([]), keep_all)
-    except (patsy.PatsyError, IndexError) as error:
-        raise ValueError(f"A contrast in the formula does not suit its factor's levels: {error}") from None
+    infos = patsy.design_matrix_builders([terms], lambda: iter([example]), patsy.EvalEnvironment([]), keep_all)
     (matrix,) = patsy.build_design_matrices(infos, data, NA_action=keep_all)
     return pd.DataFrame(np.asarray(matrix), columns=infos[0].column_names)
 

@@ -28,7 +28,8 @@ def _beyond_the_tail(distances: np.ndarray) -> list[tuple[float, int]]:
     """The (log gap, position) of each of the largest distances that even a Pareto tail would not explain.
 
     Hill's estimate of the tail's index comes from the next largest distances. Under that tail the log gap to them is
-    exponential with the index as its mean, so ten times the index is rare. Three times as far out is also required.
+    exponential with the index as its mean, so ten times the index is rare. The gap must also be wide in itself,
+    and the wider the fewer distances the estimate rests on.
     """
     outside = np.flatnonzero(distances > 0)
     order = outside[np.argsort(-distances[outside])][: _MOST + max(6, len(outside) // 10)]
@@ -37,4 +38,5 @@ def _beyond_the_tail(distances: np.ndarray) -> list[tuple[float, int]]:
     logs = np.log(distances[order])
     index = np.mean(logs[_MOST:-1] - logs[-1])
     gaps = logs[:_MOST] - logs[_MOST]
-    return [(float(gap), int(row)) for gap, row in zip(gaps, order, strict=False) if gap > max(10 * index, np.log(3))]
+    least = max(10 * index, np.log(3) + 10 / (len(order) - _MOST))
+    return [(float(gap), int(row)) for gap, row in zip(gaps, order, strict=False) if gap > least]

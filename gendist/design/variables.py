@@ -52,6 +52,13 @@ class Variable(Plain):
         cells.refuse_cells(np.isinf(numbers), values, "Replace an infinite value with a number, or with NaN.")
         return numbers
 
+    def encode_cell(self, cell: Any) -> float | None:
+        """As `encode`, for one cell that is a fitted level or a finite number; None for any other."""
+        if self.kind == "categorical":
+            return self._codes.get(cell) if isinstance(cell, Label) else None
+        is_number = self.kind == "numeric" and isinstance(cell, int | float)
+        return cell if is_number and math.isfinite(cell) else None
+
     def decode(self, numbers: np.ndarray) -> Any:
         """The values that `encode` turns into these numbers, none of which may be missing."""
         if self.kind == "numeric":
