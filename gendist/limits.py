@@ -23,3 +23,12 @@ MAX_LINEAR_WIDTH = 2_000
 
 MAX_GRID_ROWS = 10_000_000
 """Rows that `grid()` may build."""
+
+MAX_DENSITY_RESPONSES = 64
+"""Responses of a vqr fit that has density regions and a log score. Beyond it, rank regions stand in."""
+
+MAX_ANSWER_BYTES = 8 * 2**30
+"""Size of one answer, such as the array from `sample`."""
+
+MAX_FILE_BYTES = 2**30
+"""Unpacked size of a saved fit."""

@@ -1,0 +1,156 @@
+"""The two estimators, as functions and in statsmodels' spelling."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from gendist import alerts, fitting
+from gendist.design import caller_scope, read_arrays, read_formula
+from gendist.result import Results, VQRResults
+from gendist.results.fitted import Recipe
+from gendist.results.query import Seed
+
+Result = TypeVar("Result", bound=Results)
+
+
+class _Estimator(Generic[Result]):
+    """Rows that have been read and checked, and are ready to fit. Options may be given here or to `fit`."""
+
+    _name: ClassVar[str]
+    _result: type[Result]
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any = None,
+        *,
+        missing: str = "drop",
+        weights: Any = None,
+        groups: Any = None,
+        **options: Any,
+    ) -> None:
+        self._design, self._table = read_arrays(endog, exog, missing=missing, weights=weights, groups=groups)
+        self._options = options
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any = None,
+        subset: Any = None,
+        *,
+        missing: str = "drop",
+        weights: Any = None,
+        groups: Any = None,
+        eval_env: Mapping[str, object] | None = None,
+        **options: Any,
+    ) -> Self:
+        """Read a formula and a table. `eval_env` stands in for the caller's variables."""
+        scope = caller_scope(1) if eval_env is None else eval_env
+        model = cls.__new__(cls)
+        model._design, model._table = read_formula(
+            formula, data, subset=subset, missing=missing, weights=weights, groups=groups, scope=scope
+        )
+        model._options = options
+        return model
+
+    def fit(self, **options: Any) -> Result:
+        """Fit, with the keyword arguments of the function of the same name, such as `seed` and `method`."""
+        options = self._options | options
+        fitting.refuse_weight_lookalikes(options)
+        method, support = options.pop("method", "auto"), options.pop("support", None)
+        seed, progress = _whole_seed(options.pop("seed", 0)), options.pop("progress", None)
+        fitted = fitting.fit(self._design, self._table, Recipe(self._name, method, support, seed, options), progress)
+        for problem in fitted.record.problems:
+            alerts.warn(problem)
+        return self._result(fitted)
+
+
+class GCDS(_Estimator[Results]):
+    """`gcds` in statsmodels' spelling: `GCDS(endog, exog).fit()` or `GCDS.from_formula(formula, data).fit()`."""
+
+    _name, _result = "gcds", Results
+
+
+class VQR(_Estimator[VQRResults]):
+    """`vqr` in statsmodels' spelling: `VQR(endog, exog).fit()` or `VQR.from_formula(formula, data).fit()`."""
+
+    _name, _result = "vqr", VQRResults
+
+
+def gcds(
+    formula: str,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    missing: str = "drop",
+    weights: Any = None,
+    groups: Any = None,
+    support: Any = None,
+    seed: Seed = 0,
+    method: str = "auto",
+    progress: bool | None = None,
+    **options: Any,
+) -> Results:
+    """Fit the whole distribution of the response given the covariates, as a generator y = G(noise, x).
+
+    After Zhou, Jiao, Liu and Huang (2021), "A Deep Generative Approach to Conditional Sampling". The fit cannot see
+    beyond its data: far outside the covariates' range, and in the extreme tails, its answers are extrapolations.
+
+    Args:
+        formula: A patsy formula. `y1 + y2 ~ x` is a joint response, and `y ~ .` uses every other column.
+            Interactions and curvature are learned.
+        data: A DataFrame, a Polars frame or a dict. With `None`, variables come from the caller's scope.
+        subset: A mask or index labels of the rows to fit.
+        missing: `"drop"` leaves incomplete rows out, and `"raise"` refuses them.
+        weights: Sampling weights, or their column's name.
+        groups: A column whose rows are held out together, such as patients or sites.
+        support: `"real"`, `"positive"`, `"count"`, `"binary"`, `"ordinal"`, `"categorical"`, a `(low, high)` pair,
+            or a dict of these by response. By default it is read from the data.
+        seed: The same data and seed give the same fit.
+        method: `"auto"` is cross-fitted and calibrated, and needs no tuning. `"paper"` is the published algorithm.
+        progress: Whether to show a bar. By default it shows in a terminal or a notebook.
+        **options: For `method="paper"`: `generator` and `critic` (widths, or a Keras model), `noise_dim`, and
+            `divergence` (`"kl"`, `"js"` or `"chi2"`).
+    """
+    scope = caller_scope(1)
+    model = GCDS.from_formula(formula, data, subset, missing=missing, weights=weights, groups=groups, eval_env=scope)
+    return model.fit(support=support, seed=seed, method=method, progress=progress, **options)
+
+
+def vqr(
+    formula: str,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    missing: str = "drop",
+    weights: Any = None,
+    groups: Any = None,
+    support: Any = None,
+    seed: Seed = 0,
+    method: str = "auto",
+    progress: bool | None = None,
+    **options: Any,
+) -> VQRResults:
+    """Fit conditional vector quantiles: the optimal map from a reference law to the responses given the covariates.
+
+    After Sun, Jiang and Yu, "Conditional Generative Quantile Networks via Optimal Transport", and Carlier,
+    Chernozhukov and Galichon (2016). The map is continuous, so it leaves a little probability between well separated
+    clusters; `gcds` follows such shapes more closely, but has no ranks.
+
+    The arguments are those of `gcds`. The options are `features="linear"`, for linear vector quantile regression,
+    and for `method="paper"`, `potential` (`"smooth"` or `"icnn"`).
+    """
+    scope = caller_scope(1)
+    model = VQR.from_formula(formula, data, subset, missing=missing, weights=weights, groups=groups, eval_env=scope)
+    return model.fit(support=support, seed=seed, method=method, progress=progress, **options)
+
+
+def _whole_seed(seed: Any) -> int:
+    if seed is None or isinstance(seed, np.random.Generator):
+        return int(np.random.default_rng(seed).integers(2**63))
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise ValueError(f"`seed` must be a whole number of at least 0, a NumPy Generator or None, not {seed!r}.")
+    return int(seed)

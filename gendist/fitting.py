@@ -1,0 +1,85 @@
+"""From a design and its rows to a fit: scales, training, calibration and review."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from gendist.design import Design, Table
+from gendist.design.messages import listing
+from gendist.law.calibration import as_trained, calibrate
+from gendist.law.conditional import Law
+from gendist.methods.trained import Trained
+from gendist.results.fitted import Fitted, Recipe, Record
+from gendist.results.hull import Hull
+from gendist.results.membership import Membership
+from gendist.results.review import review
+from gendist.support import learn_scales
+from gendist.training.examples import Examples
+from gendist.training.history import progress_bar
+
+METHODS = {
+    ("gcds", "auto"): "crossfit.fit_gcds",
+    ("gcds", "paper"): "gcds_paper.fit",
+    ("vqr", "auto"): "crossfit.fit_vqr",
+    ("vqr", "paper"): "vqr_paper.fit",
+}
+"""Each is `fit(examples, layout, rng, bar, *, options) -> Trained`, imported on first use with TensorFlow."""
+
+_INSTEAD = {
+    "offset": "Enter it as a covariate: `y ~ x + np.log(exposure)`.",
+    "exposure": "Enter it as a covariate: `y ~ x + exposure`.",
+    "var_weights": "The spread is learned, so enter what sets each row's precision as a covariate: `y ~ x + size`.",
+    "freq_weights": "Pass sampling weights as `weights`, or repeat the rows.",
+}
+
+
+def fit(design: Design, table: Table, recipe: Recipe, progress: bool | None = False) -> Fitted:
+    """Train and review."""
+    fitted = train(design, table, recipe, progress)
+    return replace(fitted, record=review(fitted))
+
+
+def train(design: Design, table: Table, recipe: Recipe, progress: bool | None = False) -> Fitted:
+    """A fit that answers every question, but has no scores for a summary yet."""
+    straight = recipe.estimator == "vqr" and len(design.responses) > 1
+    scales = learn_scales(design, table, recipe.support, straight=straight, plain=recipe.method == "paper")
+    examples = Examples(table.x, table.y, table.weights, table.groups, scales, np.arange(len(table.y)))
+    method, rng = _method(recipe), np.random.default_rng([recipe.seed, *recipe.estimator.encode()])
+    with progress_bar(progress, recipe.estimator) as bar:
+        trained = method(examples, design.layout, rng, bar, **recipe.options)
+    law, folds = Law(trained.latent, scales), trained.folds
+    law = calibrate(law, examples, folds, rng) if folds else as_trained(law, table.x)
+    record = Record(
+        nobs=len(table.y),
+        dropped=table.dropped,
+        groups=None if table.groups is None else len(np.unique(table.groups)),
+        weighted=bool(np.ptp(table.weights) > 0),
+        networks=trained.networks,
+        runs=trained.runs,
+        notes=trained.notes,
+    )
+    membership = Membership.of(table.x, table.y, folds.fold) if folds else None
+    return Fitted(design, recipe, law, Hull.of(table.x[:, : design.layout.numeric]), membership, record, table)
+
+
+def refuse_weight_lookalikes(options: dict[str, Any]) -> None:
+    """Say what to do instead of the options that other packages have."""
+    for name in options.keys() & _INSTEAD.keys():
+        raise ValueError(f"gendist takes no `{name}`. {_INSTEAD[name]}")
+
+
+def _method(recipe: Recipe) -> Callable[..., Trained]:
+    if (recipe.estimator, recipe.method) not in METHODS:
+        raise ValueError(f"`method` must be 'auto' or 'paper', not {recipe.method!r}.")
+    module, name = METHODS[recipe.estimator, recipe.method].split(".")
+    method = getattr(import_module(f"gendist.methods.{module}"), name)
+    known = [name for name, part in inspect.signature(method).parameters.items() if part.kind is part.KEYWORD_ONLY]
+    for option in recipe.options.keys() - set(known):
+        advice = f"Its options are {listing(known)}." if known else "It needs no tuning."
+        advice += " The papers' settings go with method='paper'." * (recipe.method == "auto")
+        raise ValueError(f"{recipe.estimator}() with method={recipe.method!r} has no option `{option}`. {advice}")
+    return method

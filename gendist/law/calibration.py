@@ -1,0 +1,210 @@
+"""Calibration from rows that the networks never saw.
+
+A held-out row is predicted by one fold's members, while users get all of them together, which err less. The rows
+that two folds' members both held out measure that gain, and it is extrapolated in 1 / (number of folds).
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from gendist.law import regions
+from gendist.law.blocks import in_blocks
+from gendist.law.conditional import Calibration, Law
+from gendist.numerics import effective_rows, normal_between, normal_log_density, weighted_quantile
+from gendist.training.examples import Examples, Folds
+
+Statistic = Callable[[Law, np.ndarray], np.ndarray]
+_MARGIN_ROWS, _JOINT_ROWS, _REGION_ROWS = 100_000, 2000, 5000
+_MEAN_ABSOLUTE = np.sqrt(2 / np.pi)
+
+
+class _Evidence:
+    """Statistics of at most so many held-out rows."""
+
+    def __init__(self, examples: Examples, folds: Folds, most: int, rng: np.random.Generator) -> None:
+        self.rows = np.sort(rng.permutation(len(examples))[:most])
+        self.weights = examples.weights[self.rows]
+        self.groups = None if examples.groups is None else examples.groups[self.rows]
+        self._folds, self._shared = folds, np.flatnonzero(folds.shared)[: max(most // 8, 20)]
+
+    def held_out(self, law: Law, statistic: Statistic) -> np.ndarray:
+        """The statistic of each row, from its own fold's members."""
+        return self._gather(law, statistic, self.rows, self._folds.fold[self.rows])
+
+    def gain(self, law: Law, statistic: Statistic) -> tuple[float, float]:
+        """The shift and the factor that turn the statistic under one fold's members into that under all members."""
+        rows, count = self._shared, self._folds.count
+        if len(rows) == 0:
+            return 0.0, 1.0
+        own = self._folds.fold[rows]
+        alone = np.r_[tuple(self._gather(law, statistic, rows, (own + step) % count) for step in (0, 1))]
+        paired = np.concatenate(
+            [
+                self._gather(law.of_folds([k, (k + 1) % count]), statistic, rows[own == k])
+                for k in np.unique(own).tolist()
+            ]
+        )
+        reach = 2 * (1 - 1 / count)
+        alone, paired = (
+            np.clip(each, *np.nanquantile(alone, [0.002, 0.998], method="nearest")) for each in (alone, paired)
+        )
+        spread = [np.mean(np.abs(each - each.mean(axis=0))) + 1e-9 for each in (alone, paired)]
+        factor = float(np.clip((spread[1] / spread[0]) ** reach, 0.6, 1.05))
+        return float(alone.mean() * (1 - factor) + reach * (paired.mean() - alone.mean())), factor
+
+    def design_effect(self, z: np.ndarray) -> float:
+        """How many rows it takes to learn as much about the spread of z as from one independent, unweighted row."""
+        effect = len(z) / effective_rows(self.weights)
+        if self.groups is not None:
+            terms = self.weights * (z - np.average(z, weights=self.weights))
+            effect *= max(1.0, np.sum(np.bincount(self.groups, terms) ** 2) / np.sum(terms**2))
+        return effect
+
+    @staticmethod
+    def _gather(law: Law, statistic: Statistic, rows: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
+        return in_blocks(law, lambda law, i: statistic(law, rows[i]), np.arange(len(rows)), len(rows), folds=folds)
+
+
+def calibrate(law: Law, examples: Examples, folds: Folds, rng: np.random.Generator) -> Law:
+    """Calibrate the margins, then the intervals of lumpy responses, then the regions."""
+    calibrate_margins = _stretch if law.joint else _relevel
+    most = min(_JOINT_ROWS, max(100_000 // len(law.scales), 50)) if law.joint else _MARGIN_ROWS
+    evidence = _Evidence(examples, folds, most, rng)
+    law = calibrate_margins(law, examples, evidence, rng)
+    lumpy = [j for j, scale in enumerate(law.scales) if scale.lumpy and scale.kind != "categorical"]
+    tails = _tails(law, examples, evidence, lumpy) if lumpy else {}
+
+    evidence, alone, together = _Evidence(examples, folds, _REGION_ROWS if most >= _JOINT_ROWS else most, rng), {}, {}
+    for kind in law.region_kinds:
+
+        def strangeness(law: Law, rows: np.ndarray, kind: str = kind) -> np.ndarray:
+            return regions.strangeness(law, examples.x[rows], examples.y[rows, None], kind)[:, 0]
+
+        alone[kind] = reference_table(evidence.held_out(law, strangeness), evidence.weights)
+        shift, factor = evidence.gain(law, strangeness) if law.joint else (0.0, 1.0)
+        together[kind] = np.stack([shift + factor * alone[kind][0], alone[kind][1]])
+    size = examples.size
+    return replace(
+        law,
+        calibration=replace(law.calibration, tails=tails, regions=together, rows=size),
+        fold_calibration=replace(law.fold_calibration, tails=tails, regions=alone, rows=size),
+    )
+
+
+def as_trained(law: Law, x: np.ndarray) -> Law:
+    """The law with no calibration, and with regions that hold the stated share of its own draws at these rows."""
+    rng, raw = np.random.default_rng(0), Law(law.latent, law.scales)
+    x, one_fold = x[rng.integers(len(x), size=max(16, min(64, 1024 // len(law.scales))))], raw.of_folds([0])
+    draws = one_fold.sample(x, 64, rng)
+
+    def table(kind: str) -> np.ndarray:
+        rows = np.arange(len(x))
+        values = in_blocks(one_fold, lambda law, i: regions.strangeness(law, x[i], draws[i], kind), rows, len(x))
+        return reference_table(values.ravel(), np.ones(values.size))
+
+    calibration = Calibration(regions={kind: table(kind) for kind in law.region_kinds})
+    return replace(raw, calibration=calibration, fold_calibration=calibration)
+
+
+def reference_table(strangeness: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Pairs [2, k] of a strangeness and the log share of rows as strange, with an exponential tail."""
+    rarest = 1 / (effective_rows(weights) + 1)
+    shares = special.expit(np.linspace(-special.logit(rarest), special.logit(rarest), 300))
+    knots = weighted_quantile(strangeness, 1 - shares, weights) + 1e-4 + 1e-9 * np.arange(len(shares))
+    fall = max(np.diff(weighted_quantile(strangeness, np.array([0.8, 0.98]), weights))[0] / np.log(10), 0.05)
+    return np.stack([np.r_[knots[0] - 1e-3, knots, knots[-1] + fall], np.r_[0, np.log(shares), np.log(rarest) - 1]])
+
+
+def _normal_scores(examples: Examples, responses: range, rng: np.random.Generator) -> Statistic:
+    """Randomised normal scores [rows, responses], with each row's random numbers fixed once."""
+    chance = rng.uniform(1e-9, 1, (len(examples), len(responses))).astype(np.float32)
+
+    def scores(law: Law, rows: np.ndarray) -> np.ndarray:
+        low, high = (end[:, :, None] for end in examples.cells(rows))
+        margins = zip(responses, law.margins(examples.x[rows], responses), strict=True)
+        ends = np.array([margin.scores_of_cell(low[:, j], high[:, j]) for j, margin in margins])[..., 0]
+        return np.clip(normal_between(ends[:, 0].T, ends[:, 1].T, np.minimum(chance[rows], 1 - 1e-7)), -30, 30)
+
+    return scores
+
+
+def _relevel(law: Law, examples: Examples, evidence: _Evidence, rng: np.random.Generator) -> Law:
+    """One response: map its normal scores so that the held-out ones are standard normal."""
+    if law.scales[0].kind in ("binary", "categorical"):
+        return law
+    scores = _normal_scores(examples, range(1), rng)
+    z = evidence.held_out(law, scores)[:, 0]
+    levels = _level_map(z, evidence.weights, len(z) / evidence.design_effect(z))
+    factor = evidence.gain(law, scores)[1]
+    together = levels * np.array([[factor], [1]])
+    return replace(law, calibration=Calibration(together), fold_calibration=Calibration(levels))
+
+
+def _level_map(z: np.ndarray, weights: np.ndarray, size: float) -> np.ndarray:
+    """The quantiles of z against normal ones, smoothed so that only what exceeds their sampling noise is corrected.
+
+    Their departure is a Gaussian process: a shift, a change of scale and a smooth bend, whose sizes are chosen by
+    marginal likelihood.
+    """
+    reach = float(np.clip(-special.ndtri(min(4 / size, 0.1)), 1.3, 3.5))
+    at, fine = np.linspace(-reach, reach, 17), np.linspace(-reach, reach, 97)
+    p, density = special.ndtr(at), np.exp(normal_log_density(at))
+    departure = weighted_quantile(z, p, weights) - at
+    noise = (np.minimum.outer(p, p) - np.outer(p, p)) / np.outer(density, density) / size
+
+    def prior(a: np.ndarray, scale: float, bend: float) -> np.ndarray:
+        smooth = np.exp(-0.5 * (np.subtract.outer(a, at) / 0.9) ** 2) * np.outer(1 + a**2 / 4, 1 + at**2 / 4)
+        return 0.02**2 + scale**2 * np.outer(a, at) + bend**2 * smooth
+
+    def surprise(sizes: tuple[float, float]) -> float:
+        total = prior(at, *sizes) + noise
+        return np.linalg.slogdet(total)[1] + departure @ np.linalg.solve(total, departure) + 2 * (sizes[1] > 0)
+
+    sizes = min(((s, b) for s in (0.1, 0.3, 1.0) for b in (0.0, 0.01, 0.02, 0.05, 0.1, 0.3, 1.0)), key=surprise)
+    raw = fine + prior(fine, *sizes) @ np.linalg.solve(prior(at, *sizes) + noise, departure)
+    steps = np.maximum(np.diff(raw), 0.1 * np.diff(fine))
+    raw = np.r_[0, np.cumsum(steps)] - steps[:48].sum() + raw[48]
+    slope = (raw[-1] - raw[0]) / (2 * reach)
+    return np.stack([np.r_[raw[0] - slope, raw, raw[-1] + slope], np.r_[-reach - 1, fine, reach + 1]])
+
+
+def _stretch(law: Law, examples: Examples, evidence: _Evidence, rng: np.random.Generator) -> Law:
+    """A joint response: widen or narrow the law about its centre, which keeps its density and its ranks exact.
+
+    A vector quantile stays monotone only if all responses are stretched alike.
+    """
+    d = len(law.scales)
+    scores = _normal_scores(examples, range(min(d, 64)), rng)
+    z = evidence.held_out(law, scores)
+    widths = np.log(np.average(np.minimum(np.abs(z), 4), axis=0, weights=evidence.weights) / _MEAN_ABSOLUTE)
+    noise, common = 0.57 * evidence.design_effect(z[:, 0]) / len(z), widths.mean()
+    own = np.zeros(d)
+    if not law.latent.has_ranks and d == len(widths):
+        own = (widths - common) * max(0.0, 1 - 3 * noise / (widths.var(ddof=1) + 1e-12))
+
+    def calibration(common: float) -> Calibration:
+        log_stretch = own + common * max(0.0, 1 - 2 * noise / (common**2 + 1e-12))
+        return Calibration(stretch=np.exp(log_stretch) if log_stretch.any() else None)
+
+    gain = np.log(evidence.gain(law, scores)[1])
+    return replace(law, calibration=calibration(common + gain), fold_calibration=calibration(common))
+
+
+def _tails(law: Law, examples: Examples, evidence: _Evidence, lumpy: list[int]) -> dict[str, np.ndarray]:
+    """For each alpha, the largest tail probability at which no more than alpha of the held-out rows fall outside."""
+
+    def depths(law: Law, rows: np.ndarray) -> np.ndarray:
+        margins = zip(lumpy, law.margins(examples.x[rows], lumpy), strict=True)
+        ends = np.array([margin.scores(examples.y[rows, j, None]) for j, margin in margins])[..., 0]
+        return special.ndtr(np.minimum(ends[:, 1], -ends[:, 0])).T
+
+    alphas = np.arange(1, 1000) / 1000
+    alphas = alphas[alphas * effective_rows(evidence.weights) >= 1]
+    tables = {}
+    for j, depth in zip(lumpy, evidence.held_out(law, depths).T, strict=True):
+        tails = np.quantile(depth, alphas, weights=evidence.weights, method="inverted_cdf")
+        tables[str(j)] = np.stack([alphas, np.clip(tails * (1 - 1e-6), 1e-9, 0.5)])
+    return tables

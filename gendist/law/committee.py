@@ -1,0 +1,104 @@
+"""Cross-fitted networks that answer together."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from gendist.design.plain import Plain
+from gendist.law.latent import Latent
+from gendist.networks.backend import Kernel, Tensor, by_rows, keras, stacked, tf
+from gendist.networks.generator import ClassifierShape, GeneratorShape
+from gendist.networks.potential import PotentialShape
+from gendist.networks.weights import bound, materialised
+
+Shape = GeneratorShape | ClassifierShape | PotentialShape
+MEMBERS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Team(Plain):
+    """One candidate's members: `weights[i]` never saw fold `folds[i]`. Together they have this `share` of the law."""
+
+    name: str
+    shape: Shape
+    weights: np.ndarray
+    folds: tuple[int, ...]
+    share: float = 1.0
+
+    def outputs(self, read: Kernel, x: np.ndarray) -> Any:
+        """`read(network, x)` under each member, as arrays [rows, members, ...]."""
+        count, blocks = len(self.folds), 8 if getattr(self.shape, "responses", 1) <= 32 else 1
+        shared = (self._stack, np.int32(count))
+        outputs = by_rows(_each_member, (self.shape, read), shared, self.shape.trunk.padded(x), blocks=blocks)
+        return tf.nest.map_structure(lambda array: array[:, :count], outputs)
+
+    def constants(self, read: Kernel) -> list[Any]:
+        """`read(network)` under each member, for what does not depend on x."""
+        values = []
+        for weights in self.weights:
+            with bound([self.shape], [tf.constant(weights)]) as (network,):
+                values.append(tf.nest.map_structure(np.asarray, read(network)))
+        return values
+
+    @cached_property
+    def _stack(self) -> Tensor:
+        return tf.constant(np.pad(self.weights, ((0, MEMBERS - len(self.weights)), (0, 0))))
+
+
+def _each_member(static: tuple[Shape, Kernel], shared: tuple[Tensor, Tensor], x: Tensor) -> Any:
+    (shape, read), (weights, count) = static, shared
+
+    def one(i: Tensor) -> Any:
+        with bound([shape], [tf.gather(weights, i)]) as (network,):
+            return read(network, x)
+
+    outputs = stacked(one, count, MEMBERS)
+    return tf.nest.map_structure(lambda array: tf.experimental.numpy.swapaxes(array, 0, 1), outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Committee(Latent):
+    """A law that is made of teams."""
+
+    teams: tuple[Team, ...]
+
+    def of_folds(self, folds: Collection[int]) -> Self:
+        """The law under the members that held out these folds."""
+        key = frozenset(folds)
+        if key not in self._parts:
+            chosen = [[i for i, fold in enumerate(team.folds) if fold in key] for team in self.teams]
+            teams = tuple(
+                replace(team, weights=team.weights[own], folds=tuple(team.folds[i] for i in own))
+                for team, own in zip(self.teams, chosen, strict=True)
+            )
+            self._parts[key] = replace(self, teams=teams)
+        return self._parts[key]
+
+    def networks(self) -> dict[str, keras.Model]:
+        """A model for each candidate and fold."""
+        return {
+            f"{team.name} {fold}": materialised(team.shape, weights)
+            for team in self.teams
+            for fold, weights in zip(team.folds, team.weights, strict=True)
+        }
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Each member's share of the law."""
+        return np.concatenate([np.full(len(team.folds), team.share / len(team.folds)) for team in self.teams])
+
+    def outputs(self, read: Kernel, x: np.ndarray) -> Any:
+        """`read(network, x)` under every member, as arrays [rows, members, ...]."""
+        parts = [team.outputs(read, x) for team in self.teams]
+        return tf.nest.map_structure(lambda *arrays: np.concatenate(arrays, axis=1), *parts)
+
+    def constants(self, read: Kernel) -> list[Any]:
+        """`read(network)` under every member."""
+        return [value for team in self.teams for value in team.constants(read)]
+
+    @cached_property
+    def _parts(self) -> dict[frozenset[int], Self]:
+        return {}

@@ -1,0 +1,194 @@
+"""The law of the default generators. Members are mixed, which leaves one large mixture of normals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from gendist.law.committee import Committee
+from gendist.law.latent import Table
+from gendist.networks.backend import Tensor, by_points, by_rows, keras, tf
+from gendist.networks.generator import Components
+from gendist.numerics import interpolate_rows, segments
+
+_COARSE, _FINE = 48, 128  # Points of the two passes that lay out a margin's table.
+_GROUP = 8  # Components that the margin's kernel adds at a time.
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture(Committee):
+    """The first noise value chooses a member and a component, the second runs along its axis, the rest across."""
+
+    @property
+    def responses(self) -> int:
+        """d, the length of t."""
+        return len(self._whitenings[0])
+
+    @property
+    def noise_dim(self) -> int:
+        """Two more than the responses."""
+        return self.responses + 2
+
+    def generate(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """t from standard normal noise [rows, m, noise_dim]."""
+        components = self.outputs(_components, x)
+        rows, members, d, k = components.mean.shape
+        shares = self._shares(components)
+        ends = np.c_[np.zeros(rows), np.cumsum(shares, axis=1, dtype=np.float64)]
+        chosen = segments(special.ndtr(noise[..., 0]), ends / ends[:, -1:]) - np.arange(rows)[:, None]
+        sd = np.exp(components.log_sd)
+        mean, sd, axis = (
+            part.swapaxes(2, 3).reshape(-1, d).take(chosen, axis=0)
+            for part in (components.mean, sd, sd * components.axis)
+        )
+        t = mean + sd * noise[..., 2:] + axis * noise[..., 1:2]
+        member = chosen // k % members
+        if self._roots.ndim == 2:
+            return t * self._roots[member]
+        for i, root in enumerate(self._roots):
+            own = np.nonzero(member == i)
+            t[own] = t[own] @ root
+        return t
+
+    def log_prob(self, x: np.ndarray, t: np.ndarray) -> np.ndarray:
+        """The joint log density [rows, m]."""
+        components = self.outputs(_components, x)
+        rows, members = components.mean.shape[:2]
+        whitenings = self._whitenings.astype(np.float32)
+        t = np.clip(t, -1e9, 1e9).astype(np.float32)[:, None]
+        white = t @ whitenings if whitenings.ndim == 3 else t * whitenings[:, None]
+        flat = Components(*(part.reshape(rows * members, *part.shape[2:]) for part in components))
+        densities = by_points(_log_density, None, (), flat, white.reshape(rows * members, *t.shape[2:]))
+        diagonals = whitenings.diagonal(axis1=1, axis2=2) if whitenings.ndim == 3 else whitenings
+        offsets = np.log(self.shares) + np.log(diagonals).sum(axis=1)
+        densities = densities.reshape(rows, members, -1) + offsets[:, None].astype(np.float32)
+        top = densities.max(axis=1)
+        return top + np.log(np.exp(densities - top[:, None]).sum(axis=1, dtype=np.float64))
+
+    def centre(self, x: np.ndarray) -> np.ndarray:
+        """The mean."""
+        components = self.outputs(_components, x)
+        return np.einsum("rdc,rc->rd", self._coloured(components.mean, self._roots), self._shares(components))
+
+    def tables(self, x: np.ndarray, responses: Sequence[int]) -> list[Table]:
+        """The margins of these responses, from the exact distribution function."""
+        components = self.outputs(_components, x)
+        shares, sd = self._shares(components), np.exp(components.log_sd)
+        means = self._coloured(components.mean, self._roots)
+        variances = self._coloured(sd**2, self._roots**2) + self._coloured(sd * components.axis, self._roots) ** 2
+        return [_table(shares, means[:, j], np.sqrt(variances[:, j])) for j in responses]
+
+    def _shares(self, components: Components) -> np.ndarray:
+        """[rows, all members' components]."""
+        shares = np.exp(components.log_share) * self.shares[:, None].astype(np.float32)
+        return shares.reshape(len(shares), -1)
+
+    @staticmethod
+    def _coloured(white: np.ndarray, roots: np.ndarray) -> np.ndarray:
+        """[rows, members, d, k] in whitened coordinates as [rows, d, all components] in latent ones."""
+        t = roots.swapaxes(1, 2) @ white if roots.ndim == 3 else roots[..., None] * white
+        return t.swapaxes(1, 2).reshape(len(t), t.shape[2], -1)
+
+    @cached_property
+    def _whitenings(self) -> np.ndarray:
+        return np.array(self.constants(lambda network: network.whitening()), np.float64)
+
+    @cached_property
+    def _roots(self) -> np.ndarray:
+        whitenings = self._whitenings
+        return (np.linalg.inv(whitenings) if whitenings.ndim == 3 else 1 / whitenings).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Committee):
+    """The members' average probability for each class, which owns the cell between two `edges`."""
+
+    edges: np.ndarray
+
+    @property
+    def responses(self) -> int:
+        """One."""
+        return 1
+
+    def generate(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """t from standard normal noise [rows, m, 1]."""
+        ((t, z),) = self.tables(x, [0])
+        return interpolate_rows(noise[..., 0], z, t)[0][..., None]
+
+    def tables(self, x: np.ndarray, responses: Sequence[int]) -> list[Table]:
+        """The margin, which is exact at the edges."""
+        shares = np.einsum("rmk,m->rk", np.exp(self.outputs(_log_shares, x), dtype=np.float64), self.shares) + 1e-12
+        z = special.ndtri(np.cumsum(shares, axis=1)[:, :-1] / shares.sum(axis=1, keepdims=True))
+        t = np.r_[self.edges[0] - 1, self.edges, self.edges[-1] + 1]
+        return [(np.broadcast_to(t, (len(x), len(t))), np.c_[z[:, 0] - 1, z, z[:, -1] + 1])]
+
+
+def _components(network: keras.Model, x: Tensor) -> Components:
+    return network.call(x)[0]
+
+
+def _log_shares(network: keras.Model, x: Tensor) -> Tensor:
+    return network.call(x)
+
+
+def _log_density(_: None, __: tuple[()], rows: tuple[Components, Tensor]) -> Tensor:
+    components, white = rows
+    return components.log_density(components.distances(white))
+
+
+def _table(shares: np.ndarray, means: np.ndarray, sds: np.ndarray) -> Table:
+    """The margin of a mixture whose components are [rows, c]."""
+    rows, count = shares.shape
+    centre = np.sum(shares * means, axis=1, keepdims=True)
+    packed = np.zeros((rows, 3, 192 * -(-count // 192)), np.float32)
+    packed[:, 2] = 1
+    packed[:, 0, :count], packed[:, 1, :count], packed[:, 2, :count] = shares, means - centre, sds
+    t, tail = by_rows(_distribution_function, None, np.int32(-(-count // _GROUP)), packed, blocks=8)
+    z = np.copysign(special.ndtri(np.maximum(np.abs(tail), 1e-36).astype(np.float64)), -tail)
+    nudge = np.arange(_FINE) * 1e-10  # Keeps both columns strictly rising across a gap in the law.
+    return centre + np.maximum.accumulate(t.astype(np.float64), axis=1) + nudge, np.maximum.accumulate(
+        z, axis=1
+    ) + nudge
+
+
+def _distribution_function(_: None, groups: Tensor, packed: Tensor) -> tuple[Tensor, Tensor]:
+    """Points t [rows, g], and at each the smaller tail probability, negated where it is the upper tail.
+
+    A coarse pass finds where the probability lies, and the second pass puts most of its points there.
+    """
+    shares, means, sds = tf.unstack(packed, axis=1)
+    sds = tf.maximum(sds, 1e-12)
+    by_group = tf.transpose(
+        tf.reshape(tf.stack([shares / 2, means, 0.5**0.5 / sds]), (3, packed.shape[0], -1, _GROUP)), [2, 0, 3, 1]
+    )
+
+    def tails(t: Tensor) -> tuple[Tensor, Tensor]:
+        def add(i: Tensor, lower: Tensor, upper: Tensor) -> tuple[Tensor, ...]:
+            for half, mean, precision in zip(
+                *map(tf.unstack, tf.unstack(tf.gather(by_group, i)[..., None])), strict=True
+            ):
+                r = (t - mean) * precision
+                tail = half * tf.math.erfc(tf.abs(r))
+                lower += tf.where(r < 0, tail, 2 * half - tail)
+                upper += tf.where(r < 0, 2 * half - tail, tail)
+            return i + 1, lower, upper
+
+        return tf.while_loop(lambda i, *_: i < groups, add, (0, tf.zeros_like(t), tf.zeros_like(t)))[1:]
+
+    reach = sds * tf.sqrt(2 * tf.nn.relu(20 + tf.math.log(shares + 1e-30)))
+    present = tf.cast(reach > 0, tf.float32)
+    width = tf.exp(tf.reduce_sum(shares * tf.math.log(sds + tf.abs(means)), axis=1, keepdims=True))
+    low = tf.asinh(tf.reduce_min(present * (means - reach), axis=1, keepdims=True) / width)
+    high = tf.asinh(tf.reduce_max(present * (means + reach), axis=1, keepdims=True) / width)
+    coarse = width * tf.sinh(low + (high - low) * tf.linspace(0.0, 1.0, _COARSE))
+    lower, upper = tails(coarse)
+    odds = tf.asinh(tf.math.log((lower + 1e-30) / (upper + 1e-30)) / 2)
+    effort = odds + tf.linspace(0.0, 3.0, _COARSE)
+    marks = effort[:, :1] + (effort[:, -1:] - effort[:, :1]) * tf.linspace(0.0, 1.0, _FINE)
+    covered = (marks[:, None] - effort[:, :-1, None]) / tf.maximum(effort[:, 1:] - effort[:, :-1], 1e-6)[..., None]
+    steps = (coarse[:, 1:] - coarse[:, :-1])[..., None]
+    fine = coarse[:, :1] + tf.reduce_sum(steps * tf.clip_by_value(covered, 0.0, 1.0), axis=1)
+    lower, upper = tails(fine)
+    return fine, tf.where(lower < upper, lower, -upper)

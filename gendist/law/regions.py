@@ -1,0 +1,73 @@
+"""Prediction regions: the responses that are no stranger than a calibrated threshold.
+
+For `kind="density"`, strangeness is how far the log density falls below its average in that row's law. For
+`kind="rank"` it is the length of the rank's normal scores. Points y are [rows, m, d].
+"""
+
+import contourpy
+import numpy as np
+
+from gendist.law.conditional import Law
+from gendist.law.latent import even_noise
+from gendist.numerics import interpolate
+
+_YARDSTICK_DRAWS = 64
+_GRID = 128
+
+
+def strangeness(law: Law, x: np.ndarray, y: np.ndarray, kind: str) -> np.ndarray:
+    """[rows, m]. A value that cannot occur gets the greatest."""
+    if kind == "rank":
+        return np.minimum(np.linalg.norm(law.ranks(x, y), axis=-1), 1e6)
+    return _fall(law, x, y, law.log_prob(x, y, points=1))
+
+
+def pvalues(law: Law, x: np.ndarray, y: np.ndarray, kind: str) -> np.ndarray:
+    """The share [rows, m] of rows that are at least as strange. A region holds the y where it is above alpha."""
+    return _shares(law, strangeness(law, x, y, kind), kind)
+
+
+def volumes(law: Law, x: np.ndarray, alphas: np.ndarray, kind: str, size: int) -> np.ndarray:
+    """[rows, alphas], as the mean of 1 / density over the draws inside. Each possible value of a lump counts 1."""
+    y, log_probs = law.draws_with_log_prob(x, size)
+    if kind == "rank":
+        strange = np.linalg.norm(even_noise(len(x), size, law.noise_dim), axis=-1)
+    else:
+        strange = _fall(law, x, y, log_probs)
+    inside = _shares(law, strange, kind)[:, None] > alphas[:, None]
+    return np.exp(np.where(inside, -log_probs[:, None], -np.inf)).mean(axis=-1)
+
+
+def boundary(law: Law, x: np.ndarray, alpha: float, kind: str) -> list[np.ndarray]:
+    """For one row x [1, width]: closed curves [points, 2] if there are two responses, or each piece's two ends."""
+    scores = np.array([[-1, 1]]) * np.sqrt(6 - 2 * np.log(alpha))
+    axes = []
+    for margin in law.margins(x):
+        low, high = np.interp(scores[0], margin.z[0], margin.t[0])
+        axes.append(margin.scale.decode(np.linspace(low, high, _GRID if law.joint else 64 * _GRID)))
+    grid = np.stack(np.meshgrid(*axes), axis=-1)
+    excess = np.log(pvalues(law, x, grid.reshape(1, -1, len(axes)), kind) / alpha + 1e-30).reshape(grid.shape[:-1])
+    if not law.joint:
+        changes = np.flatnonzero(np.diff(np.r_[False, excess > 0, False])).reshape(-1, 2)
+        return list(axes[0][changes - [0, 1]])
+    first, second = (np.pad(axis, 1, mode="edge") for axis in axes)
+    return list(contourpy.contour_generator(first, second, np.pad(excess, 1, constant_values=-99)).lines(0))
+
+
+def _shares(law: Law, strange: np.ndarray, kind: str) -> np.ndarray:
+    return np.exp(np.minimum(interpolate(strange, *law.calibration.regions[kind]), 0))
+
+
+def _fall(law: Law, x: np.ndarray, y: np.ndarray, log_probs: np.ndarray) -> np.ndarray:
+    draws, typical = law.draws_with_log_prob(x, _YARDSTICK_DRAWS)
+    yardstick = np.mean(np.clip(typical + _log_units(law, draws), -1e5, 1e5), axis=1, keepdims=True)
+    return np.minimum(yardstick - log_probs - _log_units(law, y), 1e6)
+
+
+def _log_units(law: Law, y: np.ndarray) -> np.ndarray:
+    """Puts densities per standard deviation, so that their order among masses does not depend on units."""
+    units = np.zeros(y.shape[:-1])
+    for j, scale in enumerate(law.scales):
+        if scale.lumpy:
+            units += np.equal(*scale.cell(y[..., j])) * np.log(scale.sd)
+    return units

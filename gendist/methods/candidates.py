@@ -1,0 +1,47 @@
+"""The networks that the default tries. Their settings depend on the size of the table, and on nothing else."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gendist.design import Layout
+from gendist.networks.trunk import TrunkShape
+from gendist.training.loop import Schedule
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A `linear` one has no hidden layers to train; a `normal` one keeps a normal shape."""
+
+    name: str
+    trunk: TrunkShape
+    batch: int
+    schedule: Schedule
+    linear: bool = False
+    normal: bool = False
+
+
+def candidates(layout: Layout, size: float) -> list[Candidate]:
+    """From the plainest to the most detailed, for `size` effective rows."""
+    root, large = np.sqrt(size), size > 15_000
+    batch = 512 if size > 150_000 else 256 if large else 128
+    penalties = {"gate": 0.4 / root, "scale": 1.3 / root, "shape": 0.6 / root, "prior": 0.05 / size}
+    smooth_rounds = int(np.clip(36 * root, 600, 12_000))
+    strengths = {**penalties, "evenness": 0.0, "dropout": 0.0}
+    rate, decay = 0.02 * min(1, 140 / root), 0.1 * min(1, 100 / root)
+    smooth = Schedule(smooth_rounds, (rate,), decay=decay, judge_every=smooth_rounds // 1000 + 1, strengths=strengths)
+    trunk = TrunkShape.of(layout, 64 if large else 32, 3)
+    listed = [
+        Candidate("linear", trunk, batch, Schedule(0, (0.02,), strengths=strengths), linear=True, normal=True),
+        Candidate("normal", trunk, batch, smooth, normal=True),
+        Candidate("smooth", trunk, batch, smooth),
+    ]
+    if size >= 100 and layout.numeric:
+        strengths = {**penalties, "gate": 0.0, "evenness": 1.0, "dropout": 0.1}
+        rounds = int(np.clip(25 * root, 1200, 6000))
+        schedule = Schedule(
+            rounds, (0.005 if large else 0.01,), decay=0.02, judge_every=2 + 2 * large, strengths=strengths
+        )
+        trunk = TrunkShape.of(layout, 128, 2, 192) if large else TrunkShape.of(layout, 64, 2, 96)
+        listed.append(Candidate("detailed", trunk, min(batch, 256), schedule))
+    return listed

@@ -1,0 +1,169 @@
+"""What differs between the default's three kinds of network: generators, classifiers and convex potentials."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gendist.design import Layout
+from gendist.law.committee import Committee, Team
+from gendist.law.mixture import Classes, Mixture
+from gendist.law.transport import Coordinates, Transport
+from gendist.methods.candidates import Candidate, candidates
+from gendist.networks.generator import ClassifierShape, GeneratorShape
+from gendist.networks.potential import PotentialShape
+from gendist.networks.trunk import TrunkShape
+from gendist.networks.weights import Start
+from gendist.ridge import Line, Ridge
+from gendist.support import Steps
+from gendist.training.examples import Examples
+from gendist.training.losses import CrossEntropy, Duality, Likelihood
+
+_OPEN = 1e3  # Stands for infinity at the end of a cell.
+
+
+class Family(ABC):
+    """A kind of network, fitted to these examples."""
+
+    noun: str
+
+    def __init__(self, examples: Examples, layout: Layout, rng: np.random.Generator) -> None:
+        self.examples, self.layout, self.responses = examples, layout, len(examples.scales)
+
+    def candidates(self) -> list[Candidate]:
+        """The networks to try."""
+        return candidates(self.layout, self.examples.size)
+
+    def line(self, examples: Examples, rng: np.random.Generator) -> Line:
+        """The linear model of some rows, from which their networks start."""
+        width = self.layout.numeric + self.layout.dummies
+        rows = examples.typical(rng, 20_000 if width <= 500 else 1500)
+        return Ridge(examples.x[rows, :width]).fit_robustly(self._response(rows, rng))
+
+    def nats(self, losses: np.ndarray, typical: float) -> np.ndarray:
+        """Row losses whose mean is near `typical`, on the scale of a log score."""
+        return losses
+
+    def _response(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.examples.latent(rows, rng)
+
+    @abstractmethod
+    def game(self, trunk: TrunkShape) -> Any:
+        """The loss, whose `shape` is the network's."""
+
+    @abstractmethod
+    def start(self, start: Start, rng: np.random.Generator, line: Line, normal: bool) -> None:
+        """Set the starting weights of the head."""
+
+    @abstractmethod
+    def targets(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """What the loss reads, beside x."""
+
+    @abstractmethod
+    def law(self, teams: tuple[Team, ...]) -> Committee:
+        """The teams' law."""
+
+
+class Generators(Family):
+    """One response is fitted through the exact probability of its cell; several through a random point in it."""
+
+    noun = "generator"
+
+    @property
+    def censored(self) -> bool:
+        """Whether the loss reads cells."""
+        scale = self.examples.scales[0]
+        return self.responses == 1 and (scale.lumpy or scale.step > 0)
+
+    def game(self, trunk: TrunkShape) -> Likelihood:
+        """The log score."""
+        return Likelihood(GeneratorShape.of(trunk, self.responses), self.censored)
+
+    def start(self, start: Start, rng: np.random.Generator, line: Line, normal: bool) -> None:
+        """At the linear model."""
+        start.network.start(start, rng, line, normal=normal)
+
+    def targets(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Cells or points."""
+        if not self.censored:
+            return {"t": self._response(rows, rng)}
+        low, high = self.examples.cells(rows)
+        return {"low": np.maximum(low, -_OPEN), "high": np.minimum(high, _OPEN)}
+
+    def law(self, teams: tuple[Team, ...]) -> Mixture:
+        """Their mixture."""
+        return Mixture(teams)
+
+
+class Classifiers(Family):
+    """For one binary or categorical response."""
+
+    noun = "classifier"
+
+    def __init__(self, examples: Examples, layout: Layout, rng: np.random.Generator) -> None:
+        super().__init__(examples, layout, rng)
+        (scale,) = examples.scales
+        assert isinstance(scale, Steps)
+        self.scale, self.codes = scale, np.searchsorted(scale.values, examples.y[:, 0])
+
+    def candidates(self) -> list[Candidate]:
+        """The linear one is multinomial logistic regression, which has to be trained."""
+        linear, _, *others = super().candidates()
+        strengths = {**linear.schedule.strengths, "gate": 0.0}
+        schedule = replace(linear.schedule, rounds=800, rates=(0.05,), judge_every=16, strengths=strengths)
+        return [replace(linear, schedule=schedule), *others]
+
+    def line(self, examples: Examples, rng: np.random.Generator) -> Line:
+        """No slopes, and the log share of each class."""
+        counts = np.bincount(self.codes[examples.rows], examples.weights[examples.rows], len(self.scale.values)) + 0.5
+        return Line(np.empty((0, len(counts))), np.log(counts / counts.max()), np.empty(0))
+
+    def game(self, trunk: TrunkShape) -> CrossEntropy:
+        """The log score."""
+        return CrossEntropy(ClassifierShape(trunk, len(self.scale.values)))
+
+    def start(self, start: Start, rng: np.random.Generator, line: Line, normal: bool) -> None:
+        """At the observed shares."""
+        start.network.trunk.start_at(start, line.slopes, line.intercepts)
+
+    def targets(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Class codes."""
+        return {"code": self.codes[rows]}
+
+    def law(self, teams: tuple[Team, ...]) -> Classes:
+        """Their average probabilities."""
+        return Classes(teams, self.scale.edges)
+
+
+class Potentials(Family):
+    """All members work in the same coordinates, so that their potentials can be added."""
+
+    noun = "convex potential"
+
+    def __init__(self, examples: Examples, layout: Layout, rng: np.random.Generator) -> None:
+        super().__init__(examples, layout, rng)
+        self.coordinates = Coordinates.of(Generators(examples, layout, rng).line(examples, rng).residuals)
+
+    def nats(self, losses: np.ndarray, typical: float) -> np.ndarray:
+        """The dual is in units of the response; near a normal law this ratio moves as the log score does."""
+        return self.coordinates.variances.sum() * losses / typical
+
+    def game(self, trunk: TrunkShape) -> Duality:
+        """The dual of optimal transport."""
+        return Duality(PotentialShape.of(trunk, self.responses))
+
+    def start(self, start: Start, rng: np.random.Generator, line: Line, normal: bool) -> None:
+        """At the linear model."""
+        start.network.start(start, rng, line, self.coordinates.variances, normal=normal)
+
+    def targets(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Points, and reference noise."""
+        return {"t": self._response(rows, rng), "normal": rng.standard_normal((*rows.shape, 2, self.responses), "f")}
+
+    def law(self, teams: tuple[Team, ...]) -> Transport:
+        """The gradient of their average."""
+        return Transport(teams, self.coordinates)
+
+    def _response(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.coordinates.inward(self.examples.latent(rows, rng))

@@ -1,0 +1,137 @@
+"""Training one candidate with one fold held out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gendist.law.committee import Team
+from gendist.law.scores import crps_of_draws
+from gendist.methods.candidates import Candidate
+from gendist.methods.families import Classifiers, Family
+from gendist.networks.backend import Tensor, by_rows
+from gendist.networks.perceptron import Perceptron
+from gendist.networks.weights import Start, bound
+from gendist.training.examples import Folds
+from gendist.training.history import Run
+from gendist.training.loop import Batch, Feed, Schedule, train
+from gendist.training.losses import Contest
+
+_JUDGED_ROWS, _JUDGED_RESPONSES, _DRAWS = 4096, 16, 24
+CONTEST_ROUNDS = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A trained network, with its loss [rows] and its standardised draws [rows, responses, draws] on held-out rows."""
+
+    candidate: Candidate
+    weights: np.ndarray
+    run: Run
+    losses: np.ndarray
+    draws: np.ndarray | None
+
+
+class Fold:
+    """The rows on either side of one fold. Its members are all judged on the same rows, with the same noise."""
+
+    def __init__(self, family: Family, folds: Folds, number: int, rng: np.random.Generator) -> None:
+        self.family, self.number, self._seed = family, number, int(rng.integers(2**62))
+        self.training = family.examples.among(folds.training(number))
+        self.line = family.line(self.training, rng)
+        most = min(_JUDGED_ROWS, max(200_000 // family.responses, 64))
+        self.judged = family.examples.among(folds.held_out(number)).typical(rng, most)
+        self._targets = family.targets(self.judged, rng)
+        self._scales = family.examples.scales[:_JUDGED_RESPONSES]
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """The held-out responses [rows, responses], standardised as `Member.draws` are."""
+        return self.family.examples.y[self.judged, : len(self._scales)] / [scale.sd for scale in self._scales]
+
+    def train(self, candidate: Candidate, advance: Callable[[int], object]) -> Member:
+        """Train from the linear model, and keep the checkpoint that does best on the held-out rows."""
+        rng = np.random.default_rng([self._seed, *candidate.name.encode()])
+        game = self.family.game(candidate.trunk)
+        start = Start(game.shape, rng)
+        sample = self.training.x[self.training.typical(rng, 5000)]
+        start.network.trunk.start(start, rng, sample, self.family.layout, linear=candidate.linear)
+        self.family.start(start, rng, self.line, candidate.normal)
+        feed, judge = self._feed(candidate, rng), self._judge(candidate)
+        (weights,), run = train(game, [start.flat()], feed, candidate.schedule, judge=judge, advance=advance)
+        return self._member(candidate, weights, replace(run, candidate=candidate.name, member=self.number))
+
+    def contest(self, member: Member, advance: Callable[[int], object]) -> tuple[Member, np.ndarray]:
+        """Go on training a generator against a critic, for as long as the held-out rows gain. Also gives the critic."""
+        rng, candidate = np.random.default_rng([self._seed, 0]), member.candidate
+        likelihood, rows = self.family.game(candidate.trunk), self._feed(candidate, rng)
+        d, k = likelihood.shape.responses, likelihood.shape.components
+        game = Contest(likelihood, Perceptron(candidate.trunk.columns + d, (32, 32), 1, "silu"))
+
+        def feed(steps: int) -> dict[str, np.ndarray]:
+            shape = (steps, candidate.batch)
+            noise = {"gumbel": -np.log(rng.standard_exponential((*shape, k), "f") + 1e-20)}
+            return rows(steps) | noise | {"normal": rng.standard_normal((*shape, d + 1), "f")}
+
+        strengths = {**candidate.schedule.strengths, "critic": 0.3}
+        schedule = Schedule(CONTEST_ROUNDS, (2e-3, 1e-2), decay=candidate.schedule.decay, strengths=strengths)
+        start = [member.weights, Start(game.critic, rng).flat()]
+        (weights, critic), run = train(game, start, feed, schedule, judge=self._judge(candidate), advance=advance)
+        return replace(member, weights=weights, run=member.run.followed_by(run)), critic
+
+    def _member(self, candidate: Candidate, weights: np.ndarray, run: Run) -> Member:
+        draws = None if isinstance(self.family, Classifiers) else self._draws(candidate, weights)
+        return Member(candidate, weights, run, self._losses(candidate, weights), draws)
+
+    def _feed(self, candidate: Candidate, rng: np.random.Generator) -> Feed:
+        trunk = candidate.trunk
+
+        def feed(steps: int) -> dict[str, np.ndarray]:
+            rows = self.training.pick(rng, steps, candidate.batch)
+            batch = {name: part.astype(np.float32) for name, part in self.family.targets(rows, rng).items()}
+            batch["x"] = trunk.padded(self.training.x.take(rows, axis=0))
+            if trunk.waves:
+                shape = (steps, trunk.depth, candidate.batch, trunk.width)
+                batch["dice"] = rng.bit_generator.random_raw(np.prod(shape) // 8).view(np.uint8).reshape(shape)
+            return batch
+
+        return feed
+
+    def _judge(self, candidate: Candidate) -> Callable[[np.ndarray], float]:
+        """The training loss, except for a detailed network: it grows overconfident long before it stops gaining.
+
+        Calibration mends that, so it is judged by the log of its CRPS.
+        """
+        if candidate.trunk.waves and not isinstance(self.family, Classifiers):
+            return lambda weights: np.log(crps_of_draws(self._draws(candidate, weights), self.observed).mean(0)).mean()
+        first: list[float] = []
+
+        def judge(weights: np.ndarray) -> float:
+            loss = self._losses(candidate, weights).mean()
+            first.append(loss)
+            return float(self.family.nats(loss, first[0]))
+
+        return judge
+
+    def _losses(self, candidate: Candidate, weights: np.ndarray) -> np.ndarray:
+        batch = self._targets | {"x": candidate.trunk.padded(self.training.x[self.judged])}
+        game, blocks = self.family.game(candidate.trunk), 8 if self.family.responses <= 32 else 1
+        return by_rows(_row_losses, game, weights, batch, block=128, blocks=blocks).astype(np.float64)
+
+    def _draws(self, candidate: Candidate, weights: np.ndarray) -> np.ndarray:
+        shape = self.family.game(candidate.trunk).shape
+        law = self.family.law((Team(candidate.name, shape, weights[None], (self.number,)),))
+        t = law.generate(self.training.x[self.judged], self._noise[..., : law.noise_dim])
+        return np.stack([scale.decode(t[..., j]) / scale.sd for j, scale in enumerate(self._scales)], axis=1)
+
+    @cached_property
+    def _noise(self) -> np.ndarray:
+        shape = (len(self.judged), _DRAWS, self.family.responses + 2)
+        return np.random.default_rng(self._seed).standard_normal(shape, "f")
+
+
+def _row_losses(game: Any, weights: Tensor, batch: Batch) -> Tensor:
+    with bound([game.shape], [weights]) as (network,):
+        return game.row_losses(network, batch)[0]

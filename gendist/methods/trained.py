@@ -1,0 +1,22 @@
+"""What every method returns."""
+
+from dataclasses import dataclass
+
+from gendist.law.latent import Latent
+from gendist.training.examples import Folds
+from gendist.training.history import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A latent law, the runs that made it, and its networks in a few words.
+
+    With `folds` the law is calibrated and judged out of fold; without, it is left as trained and judged in sample.
+    `notes` are sentences for the summary.
+    """
+
+    latent: Latent
+    runs: tuple[Run, ...]
+    networks: str
+    folds: Folds | None = None
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,119 @@
+"""TensorFlow, imported quietly, and the one place where functions are compiled.
+
+XLA compiles a function again for every new shape, and never frees the result. So weights are arguments, and rows
+travel in buffers of one size with a count of how much is filled. To debug a kernel, set `COMPILE` to False.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+for _name, _value in {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0", "KERAS_BACKEND": "tensorflow"}.items():
+    os.environ.setdefault(_name, _value)
+
+import keras  # noqa: E402
+import tensorflow as tf  # noqa: E402
+
+__all__ = ["Kernel", "Tensor", "by_points", "by_rows", "call", "keras", "run", "stacked", "tf"]
+
+if keras.backend.backend() != "tensorflow":
+    raise ImportError(
+        f"gendist needs Keras on TensorFlow, not {keras.backend.backend()}. Set KERAS_BACKEND=tensorflow."
+    )
+
+Tensor = Any
+Kernel = Callable[..., Any]
+
+COMPILE = True
+TRACING = threading.RLock()
+"""Held while a graph is traced or a network is built."""
+
+_POINTS = 64  # Points of one row that a kernel takes at once.
+
+
+def call(kernel: Kernel, static: Hashable, *inputs: Any) -> Any:
+    """`kernel(static, *inputs)`, compiled once for each `static` and set of shapes. Inputs may be nested."""
+    leaves = [tf.convert_to_tensor(leaf) for leaf in tf.nest.flatten(inputs)]
+    if not COMPILE:
+        return kernel(static, *tf.nest.pack_sequence_as(inputs, leaves))
+    slot = _slot(kernel, static, tuple((tuple(leaf.shape), leaf.dtype) for leaf in leaves))
+    if not slot:
+        nest = tf.nest.map_structure(lambda _: None, inputs)
+        function = tf.function(
+            lambda *flat: kernel(static, *tf.nest.pack_sequence_as(nest, flat)), jit_compile=True, autograph=False
+        )
+        with TRACING:
+            if not slot:
+                slot.append(function.get_concrete_function(*leaves))
+    return slot[0](*leaves)
+
+
+@lru_cache(maxsize=512)
+def _slot(kernel: Kernel, static: Hashable, signature: Hashable) -> list[Kernel]:
+    return []
+
+
+def run(kernel: Kernel, static: Hashable, *inputs: Any) -> Any:
+    """As `call`, with NumPy arrays for results."""
+    return tf.nest.map_structure(np.asarray, call(kernel, static, *inputs))
+
+
+def stacked(function: Callable[[Tensor], Any], count: Tensor, capacity: int) -> Any:
+    """Inside a kernel: `function(i)` for each i below `count`, stacked along a new axis of length `capacity`."""
+    step = tf.function(function, autograph=False).get_concrete_function(tf.TensorSpec([], tf.int32))
+    nest = step.structured_outputs
+    empty = [tf.zeros([capacity, *leaf.shape], leaf.dtype) for leaf in tf.nest.flatten(nest)]
+
+    def fill(i: Tensor, buffers: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        pairs = zip(buffers, tf.nest.flatten(step(i)), strict=True)
+        return i + 1, [tf.tensor_scatter_nd_update(buffer, [[i]], value[None]) for buffer, value in pairs]
+
+    return tf.nest.pack_sequence_as(nest, tf.while_loop(lambda i, _: i < count, fill, (0, empty))[1])
+
+
+def by_rows(kernel: Kernel, static: Hashable, shared: Any, rows: Any, *, block: int = 32, blocks: int = 16) -> Any:
+    """`kernel(static, shared, rows)` for any number of rows, `block` at a time, with one compilation.
+
+    Every array in `rows` and in the result has the rows on its first axis.
+    """
+    shared = tf.nest.map_structure(tf.convert_to_tensor, shared)
+    total, room, parts = len(tf.nest.flatten(rows)[0]), block * blocks, []
+
+    def buffered(array: np.ndarray) -> np.ndarray:
+        buffer = np.zeros((room, *array.shape[1:]), np.float32)
+        buffer[:count] = array[start : start + count]
+        return buffer.reshape(blocks, block, *array.shape[1:])
+
+    for start in range(0, max(total, 1), room):
+        count = min(room, total - start)
+        filled = np.int32(-(-count // block))
+        part = run(_over_blocks, (kernel, static), shared, tf.nest.map_structure(buffered, rows), filled)
+        parts.append([leaf.reshape(room, *leaf.shape[2:])[:count] for leaf in tf.nest.flatten(part)])
+    return tf.nest.pack_sequence_as(part, [np.concatenate(leaves) for leaves in zip(*parts, strict=True)])
+
+
+def _over_blocks(static: tuple[Kernel, Hashable], shared: Any, buffers: Any, filled: Tensor) -> Any:
+    kernel, inner = static
+
+    def one(i: Tensor) -> Any:
+        return kernel(inner, shared, tf.nest.map_structure(lambda buffer: tf.gather(buffer, i), buffers))
+
+    return stacked(one, filled, tf.nest.flatten(buffers)[0].shape[0])
+
+
+def by_points(kernel: Kernel, static: Hashable, shared: Any, rows: Any, points: np.ndarray) -> Any:
+    """As `by_rows` on `(rows, points)`, for any number of points [rows, m, d] a row. Results are [rows, m, ...]."""
+    n, m, d = points.shape
+    if m == 1:
+        return by_rows(kernel, static, shared, (rows, points), blocks=16 if d <= 32 else 1)
+    parts = -(-m // _POINTS)
+    padded = np.zeros((n, parts * _POINTS, d), np.float32)
+    padded[:, :m] = points
+    repeated = tf.nest.map_structure(lambda array: np.repeat(array, parts, axis=0), rows)
+    inputs = (repeated, padded.reshape(-1, _POINTS, d))
+    result = by_rows(kernel, static, shared, inputs, block=4, blocks=max(1, min(64, 512 // d)))
+    return tf.nest.map_structure(lambda leaf: leaf.reshape(n, parts * _POINTS, *leaf.shape[2:])[:, :m], result)

@@ -1,0 +1,138 @@
+"""The covariate trunk f(x), which every default network starts with and which runs once for each row."""
+
+from dataclasses import dataclass
+from types import ModuleType
+
+import numpy as np
+
+from gendist.design import Layout
+from gendist.networks.backend import Tensor, keras, tf
+from gendist.networks.weights import Start, dense, fixed
+
+_EMBEDDING = 4  # Numbers that stand for one level of a wide factor.
+_RAMPS = 8  # Straight pieces in the map from an input to its rank.
+
+
+@dataclass(frozen=True)
+class TrunkShape:
+    """`columns` ordinary inputs and the codes of `wide` factors feed `depth` layers of `width` units.
+
+    `waves` periodic features of the numeric inputs let the layers follow fine detail.
+    """
+
+    columns: int
+    wide: tuple[int, ...]
+    width: int
+    depth: int
+    waves: int = 0
+
+    @classmethod
+    def of(cls, layout: Layout, width: int, depth: int, waves: int = 0) -> "TrunkShape":
+        """Inputs are padded to a multiple of eight, so that similar tables share compiled code."""
+        columns = 8 * max(1, -(-(layout.numeric + layout.dummies) // 8))
+        return cls(columns, layout.wide, width, depth, waves)
+
+    def padded(self, x: np.ndarray) -> np.ndarray:
+        """x with zero columns in front, as the trunk takes it."""
+        padded = np.zeros((*x.shape[:-1], self.columns + len(self.wide)), np.float32)
+        padded[..., padded.shape[-1] - x.shape[-1] :] = x
+        return padded
+
+    def describe(self) -> str:
+        """The layers in a few words."""
+        return f"{self.depth}x{self.width}"
+
+
+class Trunk(keras.layers.Layer):
+    """Gated inputs, SiLU layers, and an output layer with a linear skip path to its first `skipped` outputs."""
+
+    def __init__(self, shape: TrunkShape, outputs: int, skipped: int) -> None:
+        super().__init__()
+        self.layout = shape
+        inputs = shape.columns + _EMBEDDING * len(shape.wide)
+        self.gate = self.add_weight(shape=(inputs,), initializer="ones", name="gate")
+        self.tables = [
+            self.add_weight(shape=(levels, _EMBEDDING), initializer="zeros", name="embeddings") for levels in shape.wide
+        ]
+        if shape.waves:
+            self.knots = fixed(self, "knots", _RAMPS + 1, 1, shape.columns)
+            self.directions = fixed(self, "directions", shape.columns, shape.waves)
+            self.frequency = self.add_weight(shape=(shape.waves,), initializer="zeros", name="frequency")
+            self.phase = self.add_weight(shape=(shape.waves,), initializer="zeros", name="phase")
+        sizes = [inputs + shape.waves] + [shape.width] * (shape.depth - 1)
+        self.hidden = [dense(size, shape.width, "silu") for size in sizes]
+        self.last = dense(shape.width, outputs)
+        self.skip = self.add_weight(shape=(inputs, skipped), initializer="zeros", name="skip")
+        self.built = True
+
+    def call(self, x: Tensor, keep: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The outputs that have a skip path, and the others. `keep` [depth, rows, width] is a dropout mask."""
+        ordinary = x[:, : self.layout.columns]
+        codes = tf.cast(x[:, self.layout.columns :], tf.int32)
+        embedded = [tf.gather(table.value, codes[:, j]) for j, table in enumerate(self.tables)]
+        hidden = gated = tf.concat([ordinary, *embedded], axis=1) * self.gate
+        if self.layout.waves:
+            ranks = _ranks(ordinary, self.knots.value, tf.experimental.numpy)
+            turns = (tf.matmul(ranks, self.directions) * self.frequency + self.phase) / (2 * np.pi)
+            hidden = tf.concat([gated, _wave(turns)], axis=1)
+        for i, layer in enumerate(self.hidden):
+            hidden = layer(hidden) + hidden if i and not self.layout.waves else layer(hidden)
+            if keep is not None:
+                hidden = hidden * keep[i]
+        direct, rest = tf.split(self.last(hidden), [self.skip.shape[1], self.last.units - self.skip.shape[1]], axis=1)
+        return direct + tf.matmul(gated, self.skip), rest
+
+    def group_norms(self, sizes: list[int]) -> list[Tensor]:
+        """The norm of the output weights of each run of outputs. A penalty on it can make the run ignore x."""
+        return [tf.sqrt(tf.reduce_sum(part**2) + 1e-8) for part in tf.split(self.last.kernel, sizes, axis=1)]
+
+    def start(self, start: Start, rng: np.random.Generator, x: np.ndarray, layout: Layout, *, linear: bool) -> None:
+        """Start with constant outputs. A `linear` trunk's layers start at zero, where no gradient reaches them."""
+        start[self.last.kernel] = 0
+        if linear:
+            for layer in self.hidden:
+                start[layer.kernel] = 0
+            return
+        numeric, first = x[:5000, : layout.numeric], self.layout.columns - layout.numeric - layout.dummies
+        start[self.hidden[0].bias] = 0.3 * rng.normal(size=self.layout.width)
+        if self.layout.waves and numeric.shape[1]:
+            columns = slice(first, first + numeric.shape[1])
+            knots = np.quantile(numeric, np.linspace(0, 1, _RAMPS + 1), axis=0)[:, None]
+            start[self.knots][..., columns] = knots
+            directions, frequencies = _wave_directions(_ranks(numeric, knots, np), self.layout.waves, rng)
+            start[self.directions][columns] = directions
+            start[self.frequency] = frequencies
+            start[self.phase] = rng.uniform(0, 2 * np.pi, self.layout.waves)
+            start[self.hidden[0].kernel][-self.layout.waves :] /= 2
+
+    def start_at(self, start: Start, slopes: np.ndarray, intercepts: np.ndarray) -> None:
+        """Make the first outputs a linear function of the ordinary inputs."""
+        start[self.skip][self.layout.columns - len(slopes) : self.layout.columns, : len(intercepts)] = slopes
+        start[self.last.bias][: len(intercepts)] = intercepts
+
+
+def _ranks(x: Tensor, knots: Tensor, xp: ModuleType) -> Tensor:
+    """Each input's rank, with unit variance, so that the waves are finest where the rows are dense."""
+    ramps = xp.clip((x - knots[:-1]) / (knots[1:] - knots[:-1] + 1e-3), 0, 1)
+    return (xp.mean(ramps, axis=0) - 0.5) * 12**0.5
+
+
+def _wave(turns: Tensor) -> Tensor:
+    """Arcs of a parabola, which look like a sine and cost a tenth as much."""
+    centred = turns - tf.floor(turns) - 0.5
+    return 8 * centred * (1 - 2 * tf.abs(centred))
+
+
+def _wave_directions(numeric: np.ndarray, waves: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Most waves run along one input each; the others cross the whitened inputs at random."""
+    width = numeric.shape[1]
+    directions = np.zeros((width, waves))
+    directions[rng.permutation(width)[np.arange(waves) % width], np.arange(waves)] = 1
+    frequencies = 30 ** (rng.permutation(waves) / waves)
+    if 1 < width <= 200:
+        oblique = 2 * waves // 5
+        power, axes = np.linalg.eigh(np.cov(numeric.T))
+        across = axes / np.sqrt(np.abs(power) + 1e-3) @ rng.normal(size=(width, oblique))
+        directions[:, -oblique:] = across / np.maximum((numeric @ across).std(axis=0), 0.1)
+        frequencies[-oblique:] = 8 ** rng.random(oblique)
+    return directions, frequencies

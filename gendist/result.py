@@ -1,0 +1,62 @@
+"""What `gcds` and `vqr` return."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from gendist.results.judging import Judging
+from gendist.results.query import Answer
+from gendist.results.vector import Vectors
+from gendist.training.history import history_frame
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The fitted model, in statsmodels' terms, with copies of its Keras `networks` by name."""
+
+    formula: str
+    endog_names: list[str]
+    exog_names: list[str]
+    networks: dict[str, Any]
+
+
+class Results(Judging):
+    """A fitted conditional distribution. It never changes, so any number of threads may ask it at once."""
+
+    def __repr__(self) -> str:
+        return f"<{self._fitted.recipe.estimator} fit of {self.formula!r} to {self.nobs:,} rows>"
+
+    def fit(self) -> Self:
+        """This result, so that a script written for `smf.ols(...).fit()` keeps running."""
+        return self
+
+    @property
+    def formula(self) -> str:
+        """The formula."""
+        return self._fitted.design.formula
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows that were fitted."""
+        return self._fitted.record.nobs
+
+    @property
+    def fittedvalues(self) -> Answer:
+        """The conditional mean of the fitted rows."""
+        return self.mean()
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The training and held-out loss of each network at each checkpoint."""
+        return history_frame(self._fitted.record.runs)
+
+    @property
+    def model(self) -> Model:
+        """The names of the variables, and the Keras networks."""
+        variables = [variable.name for variable in self._fitted.design.variables]
+        return Model(self.formula, self._names, variables, self._fitted.law.latent.networks())
+
+
+class VQRResults(Results, Vectors):
+    """A fitted conditional distribution that also has vector quantiles and ranks."""

@@ -1,0 +1,55 @@
+"""Everything that a fit consists of."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gendist.design import Design, Table
+from gendist.law.conditional import Law
+from gendist.results.hull import Hull
+from gendist.results.membership import Membership
+from gendist.training.history import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How to fit: enough to do so again on other rows."""
+
+    estimator: str
+    method: str
+    support: Any
+    seed: int
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """What `summary()` shows, worked out while the rows are at hand.
+
+    `scores` has `score()` of the fitted rows, `baselines` the same for other models by name, and `coverage` the
+    columns of the summary's table of coverage. `problems` were raised as warnings; `notes` are milder.
+    """
+
+    nobs: int
+    dropped: int
+    groups: int | None
+    weighted: bool
+    networks: str
+    runs: tuple[Run, ...]
+    scores: dict[str, float] = field(default_factory=dict)
+    baselines: dict[str, dict[str, float]] = field(default_factory=dict)
+    coverage: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Plain data that can be saved, but for the `table` of fitted rows. With no `membership` there are no folds."""
+
+    design: Design
+    recipe: Recipe
+    law: Law
+    hull: Hull
+    membership: Membership | None
+    record: Record
+    table: Table | None = field(default=None, metadata={"saved": False})

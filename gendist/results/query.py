@@ -1,0 +1,203 @@
+"""Reading the rows and arguments of a question, and giving the answer the user's labels."""
+
+import numbers
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gendist import alerts
+from gendist.design.messages import listing
+from gendist.law.blocks import NO_FOLD, in_blocks
+from gendist.law.conditional import Law
+from gendist.results.fitted import Fitted
+
+Answer = pd.Series | pd.DataFrame
+Seed = int | np.random.Generator | None
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """Encoded rows x, with the responses y that they are asked about. Only the `rows` at these positions are complete.
+
+    `folds` says which rows were fitted, and in what fold. `weights` and `groups` are there when rows are judged.
+    """
+
+    law: Law
+    frame: pd.DataFrame
+    x: np.ndarray
+    y: np.ndarray
+    rows: np.ndarray
+    folds: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+
+    def each(self, answer: Callable[[Law, np.ndarray, np.ndarray], np.ndarray], draws: int = 128) -> np.ndarray:
+        """`answer(law, x, y)` for all rows, a block at a time, with NaN for the incomplete ones."""
+        if len(self.rows) == 0:  # Any row will show the shape of an answer.
+            example = answer(self.law, np.zeros((1, self.x.shape[1]), np.float32), np.zeros((1, *self.y.shape[1:])))
+            return np.full((len(self.x), *example.shape[1:]), np.nan)
+        return in_blocks(
+            self.law,
+            lambda law, i: answer(law, self.x[i], self.y[i]),
+            self.rows,
+            len(self.x),
+            draws=draws,
+            folds=self.folds,
+        )
+
+    def each_at_random(
+        self, answer: Callable[[Law, np.ndarray, np.ndarray, np.random.Generator], np.ndarray], seed: Seed, draws: int
+    ) -> np.ndarray:
+        """As `each`, with a random generator of its own for every block, whichever thread takes it."""
+        entropy = int(np.random.default_rng(seed).integers(2**63))
+
+        def seeded(law: Law, x: np.ndarray, marked: np.ndarray) -> np.ndarray:
+            return answer(law, x, marked[:, 1:], np.random.default_rng([entropy, int(marked[0, 0])]))
+
+        return replace(self, y=np.c_[np.arange(len(self.x)), self.y]).each(seeded, draws)
+
+    def among(self, rows: np.ndarray) -> "Query":
+        """The same question, answered for these complete rows only."""
+        return replace(self, rows=rows)
+
+
+class Base:
+    """A fit, and the steps that all its answers share."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+
+    @property
+    def _names(self) -> list[str]:
+        return [response.name for response in self._fitted.design.responses]
+
+    def _query(self, new: Any, *, warn: bool = True) -> Query:
+        """The rows of `new`, or the fitted rows, under all the networks together."""
+        fitted = self._fitted
+        if new is None:
+            if fitted.table is None:
+                raise ValueError(
+                    "A loaded fit holds no rows, so this call needs them: pass a table as `data` or `new`."
+                )
+            frame, x, complete = fitted.table.frame, fitted.table.x, np.ones(len(fitted.table.x), bool)
+        else:
+            frame = fitted.design.frame(new)
+            x, complete = fitted.design.covariates(frame, warn=warn)
+            if warn:
+                fitted.hull.warn_if_outside(x)
+        return Query(fitted.law, frame, x, np.empty((len(x), 0)), np.flatnonzero(complete))
+
+    def _query_at(self, new: Any, y: Any = None, *, warn: bool = True) -> Query:
+        """The rows with a response each. If that is the observed one, a fitted row goes to its held-out networks."""
+        query, fitted = self._query(new, warn=warn), self._fitted
+        if y is not None:
+            values = fitted.design.encode_response(y, len(query.x))
+        else:
+            values = fitted.table.y if new is None and fitted.table else fitted.design.observed(query.frame)
+        rows, folds = query.rows[~np.isnan(values[query.rows]).any(axis=1)], None
+        if y is None and fitted.membership:
+            folds = np.full(len(values), NO_FOLD)
+            folds[rows] = fitted.membership.folds_of(query.x[rows], values[rows])
+        return replace(query, y=values, rows=rows, folds=folds)
+
+    def _query_to_judge(self, data: Any, *, warn: bool = True) -> Query:
+        """The rows with their observed responses, weights and groups. A row with no weight counts as incomplete."""
+        query, design, table = self._query_at(data, warn=warn), self._fitted.design, self._fitted.table
+        if table and (data is None or (np.array_equal(query.x[query.rows], table.x))):
+            weights, groups = np.zeros(len(query.x)), None
+            weights[query.rows] = table.weights
+            if table.groups is not None:
+                groups = np.zeros(len(query.x), int)
+                groups[query.rows] = table.groups
+        else:
+            weights = design.row_weights(query.frame)
+            known = design.groups is not None and design.groups in query.frame.columns
+            groups = pd.factorize(query.frame[design.groups], use_na_sentinel=False)[0] if known else None
+        rows = query.rows[weights[query.rows] > 0]
+        if len(rows) == 0:
+            raise ValueError("There is no complete row to judge: each needs its covariates and its response.")
+        return replace(query, rows=rows, weights=weights, groups=groups)
+
+    def _numeric(self, what: str, *, ordered: bool = False) -> list[int]:
+        """The responses for which `what` makes sense: numbers, and if `ordered` is enough, ordered labels too."""
+        pairs = enumerate(zip(self._fitted.design.responses, self._fitted.law.scales, strict=True))
+        fit = [j for j, (one, scale) in pairs if scale.kind != "categorical" and (ordered or not one.levels)]
+        if len(fit) < len(self._names):
+            message = (
+                f"{listing([name for j, name in enumerate(self._names) if j not in fit])} holds categories, which "
+                f"have no {what}. Use predict_proba() or sample() for them."
+            )
+            if not fit:
+                raise ValueError(message)
+            alerts.warn(f"{message} The answer has the other responses only.")
+        return fit
+
+    def _labelled(self, values: np.ndarray, response: int) -> np.ndarray:
+        """A response's values, as its labels if it has any."""
+        levels = self._fitted.design.responses[response].levels
+        if not levels:
+            return values
+        return np.array([*levels, np.nan], dtype=object)[np.nan_to_num(values, nan=len(levels)).astype(np.intp)]
+
+    def _draws_labelled(self, draws: np.ndarray) -> np.ndarray:
+        """Draws [rows, size, d] as `sample` gives them."""
+        if any(response.levels for response in self._fitted.design.responses):
+            draws = np.stack([self._labelled(draws[..., j], j) for j in range(draws.shape[-1])], axis=-1)
+        return draws if self._fitted.law.joint else draws[..., 0]
+
+    def _by_response(
+        self,
+        query: Query,
+        values: np.ndarray,
+        responses: Sequence[int] | None = None,
+        inner: pd.Index | None = None,
+        *,
+        labels: bool = False,
+    ) -> Answer:
+        """Values [rows, responses], or [rows, responses, inner], on the rows' index."""
+        responses = range(len(self._names)) if responses is None else responses
+        names, index = [self._names[j] for j in responses], query.frame.index
+        if labels and any(self._fitted.design.responses[j].levels for j in responses):
+            values = np.stack([self._labelled(values[:, i], j) for i, j in enumerate(responses)], axis=1)
+        if not self._fitted.law.joint:
+            if inner is None:
+                return pd.Series(values[:, 0], index=index, name=names[0], copy=False)
+            return pd.DataFrame(values[:, 0], index=index, columns=inner, copy=False)
+        columns = names if inner is None else pd.MultiIndex.from_product([names, inner], names=["response", inner.name])
+        frame = pd.DataFrame(values.reshape(len(index), len(columns)), index=index, columns=columns, copy=False)
+        return frame.infer_objects() if values.dtype == object else frame
+
+    def _check_alpha(self, alpha: Any) -> np.ndarray:
+        """One or more levels of alpha, with a warning if the fitted rows are too few to have checked one."""
+        alphas, rows = probabilities(alpha, "alpha"), self._fitted.law.calibration.rows
+        if alphas.min() * (rows + 1) < 1:
+            alerts.warn(
+                f"alpha={alphas.min():g} is too extreme for {rows:,.0f} rows to check, so its coverage rests on the "
+                "model's tails alone."
+            )
+        return alphas
+
+
+def probabilities(levels: Any, name: str) -> np.ndarray:
+    """A level or a list of levels, strictly between 0 and 1, as a vector."""
+    array = np.atleast_1d(np.asarray(levels))
+    if array.ndim > 1 or array.size == 0 or array.dtype.kind not in "fiu" or not ((array > 0) & (array < 1)).all():
+        raise ValueError(f"`{name}` must lie strictly between 0 and 1, such as 0.05, not {levels!r}.")
+    return array.astype(np.float64)
+
+
+def one_of(levels: np.ndarray, name: str) -> float:
+    """The level, where only one makes sense."""
+    if len(levels) > 1:
+        raise ValueError(f"This call takes one `{name}` at a time, not {len(levels)}.")
+    return float(levels[0])
+
+
+def positive_count(count: Any, name: str) -> int:
+    """A whole number of at least 1."""
+    if isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1:
+        raise ValueError(f"`{name}` must be a whole number of at least 1, not {count!r}.")
+    return int(count)

@@ -1,0 +1,90 @@
+"""Joint prediction sets."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gendist import limits
+from gendist.law import regions
+from gendist.results.asking import Asking
+from gendist.results.query import one_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class Regions(Asking):
+    """The questions about joint prediction sets."""
+
+    def region(self, new: Any = None, alpha: float = 0.05, kind: str = "density") -> "Region":
+        """For each row, a set that holds a new response with probability 1 - alpha.
+
+        `kind="density"` is a level set of the fitted density, which may be hollow or in pieces. `kind="rank"` gives
+        the nested contours of a vector quantile, each one filled piece.
+        """
+        frame = None if new is None else self._query(new).frame.copy()
+        return Region(self, frame, one_of(self._check_alpha(alpha), "alpha"), self._check_kind(kind))
+
+    def outlier_pvalues(self, new: Any = None) -> pd.Series:
+        """The share of rows whose response is at least as unlikely. It is above alpha exactly inside `region`."""
+        return self._pvalues(new, None, self._fitted.law.region_kinds[0], warn=True).rename("pvalue")
+
+    def _pvalues(self, new: Any, y: Any, kind: str, *, warn: bool) -> pd.Series:
+        query = self._query_at(new, y, warn=warn)
+        values = query.each(lambda law, x, y: regions.pvalues(law, x, y[:, None], kind)[:, 0])
+        return pd.Series(values, index=query.frame.index)
+
+    def _check_kind(self, kind: str) -> str:
+        if kind not in ("density", "rank"):
+            raise ValueError(f"`kind` must be 'density' or 'rank', not {kind!r}.")
+        if kind in self._fitted.law.region_kinds:
+            return kind
+        if kind == "rank":
+            raise ValueError("Rank regions need vector quantiles. Fit with vqr(), or use kind='density'.")
+        raise ValueError(f"Density regions take at most {limits.MAX_DENSITY_RESPONSES} responses. Use kind='rank'.")
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A prediction set for each row."""
+
+    fit: Regions
+    new: pd.DataFrame | None
+    alpha: float
+    kind: str
+
+    def __repr__(self) -> str:
+        rows = self.fit._fitted.record.nobs if self.new is None else len(self.new)
+        return f"<{100 * (1 - self.alpha):g}% {self.kind} regions of {rows:,} rows>"
+
+    def contains(self, y: Any = None) -> pd.Series:
+        """Whether each row's set holds `y`, or else its observed response. It is missing for an incomplete row."""
+        pvalues = self.fit._pvalues(self.new, y, self.kind, warn=False)
+        inside = (pvalues > self.alpha).rename("contains")
+        return inside.astype("boolean").mask(pvalues.isna().to_numpy()) if pvalues.hasnans else inside
+
+    def volume(self) -> pd.Series:
+        """Each set's length, area or volume in the responses' units. Each possible value of a lump counts 1."""
+        query, alphas = self.fit._query(self.new, warn=False), np.array([self.alpha])
+        size = int(np.clip(2 ** np.ceil(np.log2(50 / self.alpha)), 1024, 2**16))
+        values = query.each(lambda law, x, _: regions.volumes(law, x, alphas, self.kind, size)[:, 0], size)
+        return pd.Series(values, index=query.frame.index, name="volume")
+
+    def boundary(self) -> pd.Series:
+        """For each row a list: of closed curves (points, 2) for two responses, or of each piece's ends for one."""
+        query = self.fit._query(self.new, warn=False)
+        if len(query.law.scales) > 2:
+            raise ValueError(f"A boundary can be drawn for one or two responses, not {len(query.law.scales)}.")
+        pieces = np.full(len(query.x), np.nan, dtype=object)
+        for i in query.rows:
+            pieces[i] = regions.boundary(query.law, query.x[i : i + 1], self.alpha, self.kind)
+        return pd.Series(pieces, index=query.frame.index, name="boundary")
+
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """Draw the sets of two responses, with the observed responses if the rows have them."""
+        from gendist.plots.regions import plot_region
+
+        return plot_region(self.fit, self.new, alpha=self.alpha, kind=self.kind, ax=ax)

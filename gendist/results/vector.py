@@ -1,0 +1,69 @@
+"""The questions that only a vector quantile can answer."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gendist.design.messages import no_column
+from gendist.law.conditional import Law
+from gendist.results.query import Answer, Base, Query, probabilities
+
+_EDGE = 1e-15  # Keeps a rank strictly inside the unit cube.
+
+
+class Vectors(Base):
+    """The map from the unit cube to the responses that is monotone between Φ⁻¹(u) and the standardised response.
+
+    Its coordinates are not marginal quantiles; `quantile` gives those.
+    """
+
+    def vector_quantile(self, new: Any = None, u: Any = 0.5) -> Answer:
+        """The response at the rank `u`: one point of the unit cube for all rows, or one for each."""
+        query, d = self._query(new), len(self._names)
+        if isinstance(u, pd.DataFrame) and set(self._names).issubset(u.columns):
+            u = u[self._names]
+        points = np.asarray(u, dtype=np.float64)
+        points = points[:, None] if d == 1 and points.ndim == 1 else points
+        if points.shape not in ((), (d,), (1, d), (len(query.x), d)):
+            raise ValueError(f"`u` must have shape ({d},) or ({len(query.x)}, {d}), not {np.shape(u)}.")
+        points = np.broadcast_to(points, (len(query.x), d))
+        rows = query.rows[~np.isnan(points[query.rows]).any(axis=1)]
+        if len(rows):
+            probabilities([points[rows].min(), points[rows].max()], "u")
+        query = replace(query, y=special.ndtri(points), rows=rows)
+        return self._by_response(query, query.each(_generate, 1), labels=True)
+
+    def rank(self, new: Any = None, y: Any = None) -> Answer:
+        """The point of the unit cube whose vector quantile is the response. Ranks are uniform if the fit is right."""
+        query = self._query_at(new, y)
+        return self._by_response(query, np.clip(special.ndtr(_normal_ranks(query)), _EDGE, 1 - _EDGE))
+
+    def depth(self, new: Any = None, y: Any = None) -> pd.Series:
+        """The probability outside the response's rank contour: 1 at the vector median, and near 0 far out."""
+        query = self._query_at(new, y)
+        depths = special.chdtrc(len(self._names), np.sum(_normal_ranks(query) ** 2, axis=1))
+        return pd.Series(depths, index=query.frame.index, name="depth")
+
+    def transport(self, new: Any = None, *, to: Mapping[str, Any]) -> Answer:
+        """Each row's response at its own rank, had its covariates been changed as in `to`."""
+        query, known = self._query_at(new), [variable.name for variable in self._fitted.design.variables]
+        changed = query.frame.copy()
+        for name, value in to.items():
+            if name not in known:
+                raise ValueError(f"`to` changes covariates of the formula. {no_column(name, known)}")
+            changed[name] = value
+        moved = self._query(changed)
+        moved = replace(moved, y=_normal_ranks(query), rows=np.intersect1d(query.rows, moved.rows), folds=query.folds)
+        return self._by_response(query, moved.each(_generate, 1), labels=True)
+
+
+def _normal_ranks(query: Query) -> np.ndarray:
+    return query.each(lambda law, x, y: law.ranks(x, y[:, None])[:, 0])
+
+
+def _generate(law: Law, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return law.generate(x, scores[:, None])[:, 0]

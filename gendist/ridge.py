@@ -1,0 +1,56 @@
+"""Ridge regression with its penalty chosen by leave-one-out error."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_PENALTIES = np.geomspace(1e-6, 100, 17)
+
+
+class Line(NamedTuple):
+    """`slopes` [columns, responses], `intercepts`, and the leave-one-out `residuals` [rows, responses]."""
+
+    slopes: np.ndarray
+    intercepts: np.ndarray
+    residuals: np.ndarray
+
+
+class Ridge:
+    """One decomposition of x, which then serves any number of responses."""
+
+    def __init__(self, x: np.ndarray) -> None:
+        self._mean = x.mean(axis=0, dtype=np.float64)
+        x = x - self._mean
+        if x.shape[1] < len(x):
+            power, axes = np.linalg.eigh(x.T @ x)
+        else:
+            _, singular, transposed = np.linalg.svd(x, full_matrices=False)
+            power, axes = singular**2, transposed.T
+        present = power > 1e-9 * len(x)
+        self._power = power[present]
+        self._axes = axes[:, present] / np.sqrt(self._power)
+        self._basis = x @ self._axes
+        self._kept = self._power / (self._power + len(x) * _PENALTIES[:, None])
+        self._free = np.maximum(1 - self._kept @ self._basis.T**2 - 1 / len(x), 1e-9)
+
+    def fit(self, y: np.ndarray) -> Line:
+        """Fit responses [rows, responses] with one penalty, which the first few of them choose."""
+        centre = y.mean(axis=0)
+        y = y - centre
+        along = self._basis.T @ y
+
+        def residuals(i: int, columns: int | None = None) -> np.ndarray:
+            return (y[:, :columns] - self._basis @ (self._kept[i, :, None] * along[:, :columns])) / self._free[
+                i, :, None
+            ]
+
+        best = min(range(len(_PENALTIES)), key=lambda i: np.log(np.mean(residuals(i, 16) ** 2, axis=0) + 1e-300).sum())
+        slopes = self._axes @ (self._kept[best, :, None] * along)
+        return Line(slopes, centre - self._mean @ slopes, residuals(best))
+
+    def fit_robustly(self, y: np.ndarray) -> Line:
+        """As `fit`, after drawing in the residuals that lie far beyond all but a few of the others."""
+        line = self.fit(y)
+        reach = 3 * np.quantile(np.abs(line.residuals), 1 - max(0.01, 2 / len(y)), axis=0, method="lower")
+        excess = line.residuals - np.clip(line.residuals, -reach, reach)
+        return self.fit(y - excess) if excess.any() else line

@@ -1,0 +1,110 @@
+"""The rows as training sees them, and their division into folds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gendist.numerics import effective_rows, normal_between
+from gendist.support import Scale
+
+_JITTER = 1e-3  # Noise, in standard deviations, that gives collinear responses a density.
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Some `rows` of the encoded covariates x, responses y, sampling weights and group codes."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray | None
+    scales: tuple[Scale, ...]
+    rows: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def among(self, rows: np.ndarray) -> "Examples":
+        """The same table, with these rows in place of the present ones."""
+        return Examples(self.x, self.y, self.weights, self.groups, self.scales, rows)
+
+    @property
+    def size(self) -> float:
+        """The effective number of rows."""
+        return effective_rows(self.weights[self.rows])
+
+    def pick(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
+        """Random rows, each as likely as its weight says."""
+        if self._cumulative is None:
+            return self.rows[rng.integers(len(self), size=shape)]
+        return self.rows[np.searchsorted(self._cumulative, rng.random(shape) * self._cumulative[-1])]
+
+    def typical(self, rng: np.random.Generator, most: int) -> np.ndarray:
+        """At most so many rows that stand for all of them without weights."""
+        if self._cumulative is None:
+            return rng.permutation(self.rows)[:most]
+        count = min(most, len(self))
+        marks = (rng.permutation(count) + 0.5) / count * self._cumulative[-1]
+        return self.rows[np.searchsorted(self._cumulative, marks)]
+
+    def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ends [..., responses] of the latent cells in which these rows' responses lie."""
+        y = self.y[rows]
+        low, high = zip(*(scale.fitted_cell(y[..., j]) for j, scale in enumerate(self.scales)), strict=True)
+        return np.stack(low, axis=-1), np.stack(high, axis=-1)
+
+    def latent(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A random point [..., responses] in each cell: the randomised transform that makes lumps continuous."""
+        low, high = self.cells(rows)
+        t = normal_between(low, high, rng.uniform(1e-9, 1, low.shape)[..., self._twins])
+        return t + _JITTER * rng.standard_normal(t.shape) if len(self.scales) > 1 else t
+
+    @cached_property
+    def _cumulative(self) -> np.ndarray | None:
+        weights = self.weights[self.rows]
+        return None if np.ptp(weights) == 0 else np.cumsum(weights)
+
+    @cached_property
+    def _twins(self) -> np.ndarray:
+        """For each response, the first that duplicates it. Twins share their random point."""
+        first: dict[bytes, int] = {}
+        return np.array([first.setdefault(column.tobytes(), j) for j, column in enumerate(self.y[:50_000].T)])
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Member k never trains on the rows of fold k. A few `shared` rows are also withheld from member k + 1.
+
+    Those rows show how much better two members predict than one, and so how much better all of them will.
+    """
+
+    count: int
+    fold: np.ndarray
+    shared: np.ndarray
+
+    @classmethod
+    def split(cls, examples: Examples, rng: np.random.Generator, count: int = 5) -> "Folds":
+        """Deal out the groups, or else the rows, so that every fold sees the whole range of the first response."""
+        n = len(examples.y)
+        if examples.groups is None:
+            unit, order = np.arange(n), np.lexsort((rng.random(n), examples.y[:, 0]))
+        else:
+            _, unit, sizes = np.unique(examples.groups, return_inverse=True, return_counts=True)
+            order = np.lexsort((rng.random(len(sizes)), -sizes))
+        units = len(order)
+        if units < 3:
+            raise ValueError(f"`groups` has {units} groups, too few to hold any out. Give at least 3, or leave it out.")
+        count = min(count, units)
+        fold = np.empty(units, np.int8)
+        fold[order] = rng.permuted(np.tile(np.arange(count), (-(-units // count), 1)), axis=1).ravel()[:units]
+        shared = rng.permutation(units) < min(units // 10, 2000) * (units >= 50)
+        return cls(count, fold[unit], shared[unit])
+
+    def training(self, member: int) -> np.ndarray:
+        """The rows that a member learns from."""
+        return np.flatnonzero((self.fold != member) & ~(self.shared & (self.fold == (member - 1) % self.count)))
+
+    def held_out(self, member: int) -> np.ndarray:
+        """The rows of its own fold."""
+        return np.flatnonzero(self.fold == member)
