@@ -13,7 +13,7 @@ from gendist.networks.backend import Tensor, by_points, by_rows, keras, tf
 from gendist.networks.generator import Components
 from gendist.numerics import interpolate_rows, segments
 
-_COARSE, _FINE = 48, 128  # Points of the two passes that lay out a margin's table.
+_COARSE, _FINE = 40, 128  # Points of the two passes that lay out a margin's table.
 _GROUP = 8  # Components that the margin's kernel adds at a time.
 
 
@@ -142,53 +142,42 @@ def _table(shares: np.ndarray, means: np.ndarray, sds: np.ndarray) -> Table:
     """The margin of a mixture whose components are [rows, c]."""
     rows, count = shares.shape
     centre = np.sum(shares * means, axis=1, keepdims=True)
+    means, sds = means - centre, np.maximum(sds, 1e-12)
+    reach = sds * np.sqrt(2 * np.maximum(20 + np.log(shares + 1e-30), 0))
+    width = np.exp(np.sum(shares * np.log(sds + np.abs(means)), axis=1, keepdims=True))
+    low = np.arcsinh(np.min((reach > 0) * (means - reach), axis=1, keepdims=True) / width)
+    high = np.arcsinh(np.max((reach > 0) * (means + reach), axis=1, keepdims=True) / width)
+    coarse = width * np.sinh(low + (high - low) * np.linspace(0, 1, _COARSE, dtype=np.float32))
     packed = np.zeros((rows, 3, 192 * -(-count // 192)), np.float32)
-    packed[:, 2] = 1
-    packed[:, 0, :count], packed[:, 1, :count], packed[:, 2, :count] = shares, means - centre, sds
-    t, tail = by_rows(_distribution_function, None, np.int32(-(-count // _GROUP)), packed, blocks=8)
-    z = np.copysign(special.ndtri(np.maximum(np.abs(tail), 1e-36).astype(np.float64)), -tail)
+    packed[:, 0, :count], packed[:, 1, :count], packed[:, 2, :count] = shares / 2, means, 0.5**0.5 / sds
+    t, tail = by_rows(_refined, None, np.int32(-(-count // _GROUP)), (packed, coarse), blocks=8)
+    z = special.ndtri(np.clip(tail.astype(np.float64), 1e-36, 1 - 1e-7)) * np.where(t < 0, 1, -1)
     nudge = np.arange(_FINE) * 1e-10  # Keeps both columns strictly rising across a gap in the law.
-    return centre + np.maximum.accumulate(t.astype(np.float64), axis=1) + nudge, np.maximum.accumulate(
-        z, axis=1
-    ) + nudge
+    t, z = (np.maximum.accumulate(column, axis=1, dtype=np.float64) + nudge for column in (t, z))
+    return centre + t, z
 
 
-def _distribution_function(_: None, groups: Tensor, packed: Tensor) -> tuple[Tensor, Tensor]:
-    """Points t [rows, g], and at each the smaller tail probability, negated where it is the upper tail.
+def _refined(_: None, groups: Tensor, rows: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+    """Points t [rows, g] that are dense where the probability lies, and at each the tail that faces away from 0.
 
-    A coarse pass finds where the probability lies, and the second pass puts most of its points there.
+    `rows` has the components (half shares, means and precisions), and coarse points that span the law.
     """
-    shares, means, sds = tf.unstack(packed, axis=1)
-    sds = tf.maximum(sds, 1e-12)
-    by_group = tf.transpose(
-        tf.reshape(tf.stack([shares / 2, means, 0.5**0.5 / sds]), (3, packed.shape[0], -1, _GROUP)), [2, 0, 3, 1]
-    )
+    packed, coarse = rows
+    by_group = tf.transpose(tf.reshape(packed, (packed.shape[0], 3, -1, _GROUP)), [2, 1, 3, 0])
 
-    def tails(t: Tensor) -> tuple[Tensor, Tensor]:
-        def add(i: Tensor, lower: Tensor, upper: Tensor) -> tuple[Tensor, ...]:
-            for half, mean, precision in zip(
-                *map(tf.unstack, tf.unstack(tf.gather(by_group, i)[..., None])), strict=True
-            ):
-                r = (t - mean) * precision
-                tail = half * tf.math.erfc(tf.abs(r))
-                lower += tf.where(r < 0, tail, 2 * half - tail)
-                upper += tf.where(r < 0, 2 * half - tail, tail)
-            return i + 1, lower, upper
+    def tails(t: Tensor) -> Tensor:
+        def add(i: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
+            half, mean, precision = (part[..., None] for part in tf.unstack(tf.gather(by_group, i)))
+            return i + 1, total + tf.reduce_sum(half * tf.math.erfc(side * (t - mean) * precision), axis=0)
 
-        return tf.while_loop(lambda i, *_: i < groups, add, (0, tf.zeros_like(t), tf.zeros_like(t)))[1:]
+        side = tf.where(t < 0, -1.0, 1.0)
+        return tf.while_loop(lambda i, _: i < groups, add, (0, tf.zeros_like(t)))[1]
 
-    reach = sds * tf.sqrt(2 * tf.nn.relu(20 + tf.math.log(shares + 1e-30)))
-    present = tf.cast(reach > 0, tf.float32)
-    width = tf.exp(tf.reduce_sum(shares * tf.math.log(sds + tf.abs(means)), axis=1, keepdims=True))
-    low = tf.asinh(tf.reduce_min(present * (means - reach), axis=1, keepdims=True) / width)
-    high = tf.asinh(tf.reduce_max(present * (means + reach), axis=1, keepdims=True) / width)
-    coarse = width * tf.sinh(low + (high - low) * tf.linspace(0.0, 1.0, _COARSE))
-    lower, upper = tails(coarse)
-    odds = tf.asinh(tf.math.log((lower + 1e-30) / (upper + 1e-30)) / 2)
-    effort = odds + tf.linspace(0.0, 3.0, _COARSE)
+    tail = tf.clip_by_value(tails(coarse), 1e-30, 1 - 1e-7)
+    log_odds = tf.where(coarse < 0, 1.0, -1.0) * tf.math.log(tail / (1 - tail))
+    effort = tf.asinh(log_odds / 2) + tf.linspace(0.0, 3.0, _COARSE)
     marks = effort[:, :1] + (effort[:, -1:] - effort[:, :1]) * tf.linspace(0.0, 1.0, _FINE)
     covered = (marks[:, None] - effort[:, :-1, None]) / tf.maximum(effort[:, 1:] - effort[:, :-1], 1e-6)[..., None]
     steps = (coarse[:, 1:] - coarse[:, :-1])[..., None]
     fine = coarse[:, :1] + tf.reduce_sum(steps * tf.clip_by_value(covered, 0.0, 1.0), axis=1)
-    lower, upper = tails(fine)
-    return fine, tf.where(lower < upper, lower, -upper)
+    return fine, tails(fine)

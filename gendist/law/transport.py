@@ -128,19 +128,19 @@ def _fields(network: keras.Model, x: Tensor) -> tuple[Tensor, ...]:
 
 
 def _unpacked(shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> tuple[Potential, Tensor]:
-    return Potential.of(shared, rows[0]), tf.transpose(rows[1], [2, 0, 1])
+    return Potential.of(shared, rows[0]), tf.transpose(rows[1])
 
 
 def _gradient(_: None, shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> Tensor:
     potential, u = _unpacked(shared, rows)
-    return tf.transpose(potential.gradient(u), [1, 2, 0])
+    return tf.transpose(potential.gradient(u))
 
 
 def _hessian(_: None, shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> Tensor:
     potential, u = _unpacked(shared, rows)
-    return tf.transpose(potential.hessian(u), [2, 3, 0, 1])
+    return tf.transpose(potential.hessian(u), [3, 2, 0, 1])
 
 
 def _solution(_: None, shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> Tensor:
     potential, y = _unpacked(shared, rows)
-    return tf.transpose(potential.solve(y, steps=60, inner=min(y.shape[0], 8), tolerance=2e-5), [1, 2, 0])
+    return tf.transpose(potential.solve(y, steps=60, inner=min(y.shape[0], 8), tolerance=2e-5))

@@ -32,7 +32,7 @@ COMPILE = True
 TRACING = threading.RLock()
 """Held while a graph is traced or a network is built."""
 
-_POINTS = 64  # Points of one row that a kernel takes at once.
+_POINTS = 32  # Points of one row that a kernel takes at once.
 
 
 def call(kernel: Kernel, static: Hashable, *inputs: Any) -> Any:
@@ -115,5 +115,5 @@ def by_points(kernel: Kernel, static: Hashable, shared: Any, rows: Any, points: 
     padded[:, :m] = points
     repeated = tf.nest.map_structure(lambda array: np.repeat(array, parts, axis=0), rows)
     inputs = (repeated, padded.reshape(-1, _POINTS, d))
-    result = by_rows(kernel, static, shared, inputs, block=4, blocks=max(1, min(64, 512 // d)))
+    result = by_rows(kernel, static, shared, inputs, block=16, blocks=max(1, min(32, 256 // d)))
     return tf.nest.map_structure(lambda leaf: leaf.reshape(n, parts * _POINTS, *leaf.shape[2:])[:, :m], result)

@@ -21,10 +21,10 @@ _STEP_SIZES = (0.0, 0.03, 0.15, 0.5, 1.0, 2.0)  # Where a line search looks for 
 
 
 class Potential(NamedTuple):
-    """φ for some rows, which lie on the last axes so that XLA vectorises over them. Points are [d, rows, m].
+    """φ for some rows, which lie on the last axes so that XLA vectorises over them. Points are [d, m, rows].
 
-    `factors` [r, d] and `planes` [g, k, d] serve all rows. `centre` and `diagonal` are [d, rows, 1], `loading` is
-    [r, rows, 1], `weight` is [g, 1, rows, 1], and `steepness` and `offset` are [g, k, rows, 1].
+    `factors` [r, d] and `planes` [g, k, d] serve all rows. `centre` and `diagonal` are [d, 1, rows], `loading` is
+    [r, 1, rows], `weight` is [g, 1, 1, rows], and `steepness` and `offset` are [g, k, 1, rows].
     """
 
     factors: Tensor
@@ -39,24 +39,24 @@ class Potential(NamedTuple):
     @classmethod
     def of(cls, shared: tuple[Tensor, Tensor], by_row: tuple[Tensor, ...]) -> "Potential":
         """From the factors and planes, and the other fields with their rows first."""
-        return cls(*shared, *(tf.transpose(part, [*range(1, part.shape.rank), 0])[..., None] for part in by_row))
+        return cls(*shared, *(tf.transpose(part, [*range(1, part.shape.rank), 0])[..., None, :] for part in by_row))
 
     def value(self, u: Tensor) -> Tensor:
-        """φ(u) - μᵀu, as [rows, m]."""
+        """φ(u) - μᵀu, as [m, rows]."""
         return 0.5 * tf.reduce_sum(u * self._quadratic(u), axis=0) + self._bends(u)
 
     def expected_value(self, variances: Tensor, draws: Tensor) -> Tensor:
         """E φ(U) [rows] for a centred normal U with these variances [d], of which `draws` are some."""
         spread = tf.reduce_sum(self.factors**2 * variances, axis=1)
         trace = tf.tensordot(variances, self.diagonal, 1) + tf.tensordot(spread, self.loading, 1)
-        return 0.5 * trace[:, 0] + tf.reduce_mean(self._bends(draws), axis=1)
+        return 0.5 * trace[0] + tf.reduce_mean(self._bends(draws), axis=0)
 
     def gradient(self, u: Tensor) -> Tensor:
         """∇φ(u): the vector quantile."""
         return self._gradient(u, _softmax(self._logits(u)))
 
     def hessian(self, u: Tensor) -> Tensor:
-        """∇²φ(u), as [d, d, rows, m]."""
+        """∇²φ(u), as [d, d, m, rows]."""
         shares = _softmax(self._logits(u))
         pulls = self.steepness * shares
         means = tf.einsum("gkd,gknm->gdnm", self.planes, pulls)

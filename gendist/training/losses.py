@@ -125,14 +125,14 @@ class Duality:
         """Each row's loss and log scale."""
         by_row, log_scale = network.call(batch["x"], keep)
         potential = Potential.of(network.shared(), by_row)
-        y = tf.transpose(batch["t"])[..., None]
+        y = tf.transpose(batch["t"])[:, None]
         frozen = Potential(*map(tf.stop_gradient, potential))
         u = tf.stop_gradient(frozen.solve(y, steps=4, inner=min(self.shape.responses, 3)))
         u *= tf.minimum(1.0, 6 * tf.sqrt(tf.reduce_sum(network.variances)) / (tf.norm(u, axis=0) + 1e-9))
         conjugate = tf.reduce_sum(u * (y - potential.centre), axis=0) - potential.value(u)
-        draws = tf.transpose(batch["normal"] * tf.sqrt(network.variances), [2, 0, 1])
-        expected = potential.expected_value(network.variances.value, tf.concat([draws, -draws], axis=2))
-        return conjugate[:, 0] + expected, log_scale
+        draws = tf.transpose(batch["normal"] * tf.sqrt(network.variances))
+        expected = potential.expected_value(network.variances.value, tf.concat([draws, -draws], axis=1))
+        return conjugate[0] + expected, log_scale
 
     def loss(self, player: int, networks: Sequence[keras.Model], batch: Batch, strengths: Batch) -> Tensor:
         """The penalised mean. Dividing by its own size puts it in nats, like a log score."""
