@@ -1,7 +1,8 @@
 """Prediction regions: the responses that are no stranger than a calibrated threshold.
 
-For `kind="density"`, strangeness is how far the log density falls below its average in that row's law. For
-`kind="rank"` it is the length of the rank's normal scores. Points y are [rows, m, d].
+For `kind="density"`, strangeness is how far the log density falls below its average in that row's law; with one
+response, how little of the law has a lower density. For `kind="rank"` it is the length of the rank's normal scores.
+Points y are [rows, m, d].
 """
 
 import contourpy
@@ -9,7 +10,7 @@ import numpy as np
 
 from gendist.law.conditional import Law
 from gendist.law.latent import even_noise
-from gendist.numerics import interpolate
+from gendist.numerics import interpolate, interpolate_rows
 
 _YARDSTICK_DRAWS = 64
 _GRID = 128
@@ -59,9 +60,25 @@ def _shares(law: Law, strange: np.ndarray, kind: str) -> np.ndarray:
 
 
 def _fall(law: Law, x: np.ndarray, y: np.ndarray, log_probs: np.ndarray) -> np.ndarray:
+    """The strangeness of points y with these log densities."""
+    heights = np.clip(log_probs + _log_units(law, y), -1e6, 1e6)
+    if not law.joint:
+        return _rarity(law, x, heights)
     draws, typical = law.draws_with_log_prob(x, _YARDSTICK_DRAWS)
     yardstick = np.mean(np.clip(typical + _log_units(law, draws), -1e5, 1e5), axis=1, keepdims=True)
-    return np.minimum(yardstick - log_probs - _log_units(law, y), 1e6)
+    return yardstick - heights
+
+
+def _rarity(law: Law, x: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Minus the log probability of a value whose log density is no higher, for one response."""
+    (margin,) = law.margins(x)
+    values, bounds = margin.slices
+    own = np.clip(margin.log_prob(values) + _log_units(law, values[..., None]), -1e5, 1e5)
+    order = np.argsort(own, axis=1)
+    own, masses = (np.take_along_axis(part, order, axis=1) for part in (own, np.diff(bounds, axis=1)))
+    own, below = own + 1e-9 * np.arange(-own.shape[1], 0), np.log(np.cumsum(masses, axis=1) + 1e-300)
+    knots, values = np.c_[own[:, 0] - 1, own, own[:, -1] + 1], np.c_[below[:, 0] - 1, below, below[:, -1]]
+    return -interpolate_rows(heights, knots, values)[0]
 
 
 def _log_units(law: Law, y: np.ndarray) -> np.ndarray:

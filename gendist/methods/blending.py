@@ -22,11 +22,12 @@ def blend(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> np.ndar
     losses = np.array([np.concatenate([member.losses for member in team]) for team in members])
     losses = family.nats(np.nan_to_num(losses, nan=1e9, posinf=1e9), float(np.nanmin(losses.mean(axis=1))))
     likelihoods = np.exp(losses.min(axis=0) - losses)
+    excess = losses.mean(axis=1) - losses.mean(axis=1).min()
     trained = np.array([not team[0].candidate.linear for team in members])
     crps = None if members[0][0].draws is None else _crps_terms(folds, members)
 
     def objective(shares: np.ndarray) -> float:
-        score = -np.log(shares @ likelihoods + 1e-12).mean()
+        score = -np.log(shares @ likelihoods + 1e-12).mean() if family.mixes else shares @ excess
         if crps is not None:
             errors, spreads = crps
             score = (score + np.log(errors @ shares - spreads @ shares @ shares / 2 + 1e-12).sum()) / 2

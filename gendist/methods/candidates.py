@@ -1,6 +1,6 @@
 """The networks that the default tries. Their settings depend on the size of the table, and on nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,11 @@ class Candidate:
     linear: bool = False
     normal: bool = False
 
+    def rescheduled(self, rounds: int, **strengths: float) -> "Candidate":
+        """The same network, trained for so many rounds with these strengths changed."""
+        schedule = replace(self.schedule, rounds=rounds, strengths={**self.schedule.strengths, **strengths})
+        return replace(self, schedule=schedule)
+
 
 def candidates(layout: Layout, size: float) -> list[Candidate]:
     """From the plainest to the most detailed, for `size` effective rows."""
@@ -32,7 +37,7 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
     smooth = Schedule(smooth_rounds, (rate,), decay=decay, judge_every=smooth_rounds // 1000 + 1, strengths=strengths)
     trunk = TrunkShape.of(layout, 64 if large else 32, 3)
     listed = [
-        Candidate("linear", trunk, batch, Schedule(0, (0.02,), strengths=strengths), linear=True, normal=True),
+        Candidate("linear", trunk, batch, Schedule(0, (0.05,), judge_every=16, strengths=strengths), linear=True, normal=True),
         Candidate("normal", trunk, batch, smooth, normal=True),
         Candidate("smooth", trunk, batch, smooth),
     ]

@@ -1,7 +1,6 @@
 """What differs between the default's three kinds of network: generators, classifiers and convex potentials."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,8 @@ class Family(ABC):
     """A kind of network, fitted to these examples."""
 
     noun: str
+    mixes = True
+    """Whether a blend mixes its members' laws, so that one member can cover for another's misses."""
 
     def __init__(self, examples: Examples, layout: Layout, rng: np.random.Generator) -> None:
         self.examples, self.layout, self.responses = examples, layout, len(examples.scales)
@@ -110,9 +111,7 @@ class Classifiers(Family):
     def candidates(self) -> list[Candidate]:
         """The linear one is multinomial logistic regression, which has to be trained."""
         linear, _, *others = super().candidates()
-        strengths = {**linear.schedule.strengths, "gate": 0.0}
-        schedule = replace(linear.schedule, rounds=800, rates=(0.05,), judge_every=16, strengths=strengths)
-        return [replace(linear, schedule=schedule), *others]
+        return [linear.rescheduled(rounds=800, gate=0.0), *others]
 
     def line(self, examples: Examples, rng: np.random.Generator) -> Line:
         """No slopes, and the log share of each class."""
@@ -140,10 +139,18 @@ class Potentials(Family):
     """All members work in the same coordinates, so that their potentials can be added."""
 
     noun = "convex potential"
+    mixes = False
 
     def __init__(self, examples: Examples, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(examples, layout, rng)
         self.coordinates = Coordinates.of(Generators(examples, layout, rng).line(examples, rng).residuals)
+
+    def candidates(self) -> list[Candidate]:
+        """A step costs more here, so there are fewer. A quadratic potential needs one Newton step only."""
+        return [
+            candidate.rescheduled(rounds=int(0.6 * candidate.schedule.rounds), newton=1 if candidate.normal else 4)
+            for candidate in super().candidates()
+        ]
 
     def nats(self, losses: np.ndarray, typical: float) -> np.ndarray:
         """The dual is in units of the response; near a normal law this ratio moves as the log score does."""

@@ -121,13 +121,15 @@ class Duality:
         """The potential alone."""
         return (self.shape,)
 
-    def row_losses(self, network: keras.Model, batch: Batch, keep: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Each row's loss and log scale."""
+    def row_losses(
+        self, network: keras.Model, batch: Batch, keep: Tensor | None = None, steps: Tensor = 8
+    ) -> tuple[Tensor, Tensor]:
+        """Each row's loss and log scale, after so many Newton steps."""
         by_row, log_scale = network.call(batch["x"], keep)
         potential = Potential.of(network.shared(), by_row)
         y = tf.transpose(batch["t"])[:, None]
         frozen = Potential(*map(tf.stop_gradient, potential))
-        u = tf.stop_gradient(frozen.solve(y, steps=4, inner=min(self.shape.responses, 3)))
+        u = tf.stop_gradient(frozen.solve(y, steps, inner=min(self.shape.responses, 3)))
         u *= tf.minimum(1.0, 6 * tf.sqrt(tf.reduce_sum(network.variances)) / (tf.norm(u, axis=0) + 1e-9))
         conjugate = tf.reduce_sum(u * (y - potential.centre), axis=0) - potential.value(u)
         draws = tf.transpose(batch["normal"] * tf.sqrt(network.variances))
@@ -136,7 +138,8 @@ class Duality:
 
     def loss(self, player: int, networks: Sequence[keras.Model], batch: Batch, strengths: Batch) -> Tensor:
         """The penalised mean. Dividing by its own size puts it in nats, like a log score."""
-        losses, log_scale = self.row_losses(networks[0], batch, _keep(batch, strengths))
+        steps = tf.cast(strengths["newton"], tf.int32)
+        losses, log_scale = self.row_losses(networks[0], batch, _keep(batch, strengths), steps)
         mean = _weighted_mean(losses, (strengths["evenness"] - 1) * log_scale)
         nats = tf.reduce_sum(networks[0].variances) * tf.math.log(tf.maximum(mean, 1e-9))
         return nats + _penalty(networks[0], strengths)
