@@ -51,6 +51,7 @@ def train(design: Design, table: Table, recipe: Recipe, progress: bool | None = 
     method, rng = _method(recipe), np.random.default_rng([recipe.seed, *recipe.estimator.encode()])
     with progress_bar(progress, recipe.estimator) as bar:
         trained = method(examples, design.layout, rng, bar, **recipe.options)
+    recipe = replace(recipe, options=recipe.options | trained.options)
     law, folds = Law(trained.latent, scales), trained.folds
     law = calibrate(law, examples, folds, rng) if folds else as_trained(law, table.x)
     record = Record(
