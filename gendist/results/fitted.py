@@ -27,6 +27,7 @@ class Record:
 
     `scores` has `score()` of the fitted rows, `baselines` the same for other models by name, and `coverage` the
     columns of the summary's table of coverage. `problems` were raised as warnings; `notes` are milder.
+    `judged` counts the rows behind these figures.
     """
 
     nobs: int
@@ -40,6 +41,7 @@ class Record:
     coverage: dict[str, tuple[float, ...]] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    judged: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,8 @@ def review(fitted: Fitted) -> Record:
     coverage = _coverage(query, calibrated=fitted.membership is not None)
     problems = _problems(fitted, scores, by_row[name][query.rows] / baselines["ignoring x"][name])
     notes = (*fitted.record.notes, *_notes(fitted, coverage))
-    return replace(fitted.record, scores=scores, baselines=baselines, coverage=coverage, problems=problems, notes=notes)
+    record = replace(fitted.record, scores=scores, baselines=baselines, coverage=coverage, judged=len(query.rows))
+    return replace(record, problems=problems, notes=notes)
 
 
 def _spread(query: Query, y: np.ndarray, weights: np.ndarray) -> float:
