@@ -1,0 +1,60 @@
+"""`gcds(method="paper")`: the algorithm of Zhou, Jiao, Liu and Huang (2021), with the settings of their code."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from gendist.design import Layout
+from gendist.law.sampler import Sampler
+from gendist.methods.published import amount, choice, feed_of, whole
+from gendist.methods.trained import Trained
+from gendist.networks.stack import StackShape, describe, read_body
+from gendist.networks.weights import Start
+from gendist.training.adversarial import Adversarial
+from gendist.training.divergences import DUALS
+from gendist.training.examples import Examples
+from gendist.training.loop import Schedule, train
+
+_BATCH = 128
+_SCHEDULE = Schedule(
+    7500, (1e-3, 1e-4), critic_steps=5, anneal=False, momenta=(0.9, 0.999), clip=10.0, memory=500, judge_every=3
+)
+
+
+def fit(
+    examples: Examples,
+    layout: Layout,
+    rng: np.random.Generator,
+    bar: tqdm,
+    *,
+    generator: Any = (50, 20),
+    critic: Any = (50, 25),
+    noise_dim: int = 5,
+    divergence: str = "kl",
+    rounds: int = _SCHEDULE.rounds,
+    penalty: float | None = None,
+) -> Trained:
+    """One generator against one critic, on all rows. A round is five steps of the critic and one of the generator."""
+    bodies = {"generator": read_body(generator, "generator"), "critic": read_body(critic, "critic")}
+    d, noise_dim = len(examples.scales), whole(noise_dim, "noise_dim")
+    game = Adversarial(
+        StackShape("generator", layout, noise_dim, bodies["generator"], d),
+        StackShape("critic", layout, d, bodies["critic"], 1),
+        choice(divergence, "divergence", DUALS),
+    )
+    penalty = 1e-5 if penalty is None else amount(penalty, "penalty")
+    schedule = replace(_SCHEDULE, rounds=whole(rounds, "rounds"), strengths={"penalty": penalty})
+    start = [Start(shape, rng).flat() for shape in game.architectures]
+    feed = feed_of(examples, examples.latent(examples.rows, rng), _BATCH, (noise_dim,), rng)
+    bar.reset(schedule.chunks * schedule.chunk)
+    (weights, critic_weights), run = train(game, start, feed, schedule, advance=bar.update)
+
+    law = Sampler(game.generator, weights, game.critic, critic_weights)
+    if d > 1:
+        law = law.tuned(examples.x[examples.typical(rng, 16)], rng)
+    networks = ", ".join(f"{role} {describe(body)}" for role, body in bodies.items())
+    notes = [f"With noise_dim={noise_dim}, the draws of {d} responses lie on a surface. Raise it."] * (noise_dim < d)
+    runs = (replace(run, candidate="generator"),)
+    return Trained(law, runs, f"{networks}, noise {noise_dim}, {divergence}", notes=tuple(notes), options=bodies)

@@ -1,0 +1,35 @@
+"""The game of Zhou, Jiao, Liu and Huang (2021, section 5)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gendist.networks.backend import Tensor, keras, tf
+from gendist.networks.stack import StackShape
+from gendist.networks.weights import Architecture
+from gendist.training.divergences import DUALS
+from gendist.training.loop import Batch
+
+
+@dataclass(frozen=True)
+class Adversarial:
+    """min over G, max over D, of a dual of the divergence between the laws of (x, G(x, noise)) and (x, t)."""
+
+    generator: StackShape
+    critic: StackShape
+    divergence: str
+
+    @property
+    def architectures(self) -> tuple[Architecture, ...]:
+        """The generator and the critic."""
+        return self.generator, self.critic
+
+    def loss(self, player: int, networks: Sequence[keras.Model], batch: Batch, strengths: Batch) -> Tensor:
+        """The batch has `x`, `t` and `noise`. The strength `penalty` is on the generator's squared weights."""
+        generator, critic = networks
+        drawn = generator.call(tf.concat([batch["x"], batch["noise"]], axis=1))
+        generated, observed = (critic.call(tf.concat([batch["x"], t], axis=1))[:, 0] for t in (drawn, batch["t"]))
+        dual = DUALS[self.divergence](generated, observed)
+        if player == 1:
+            return critic.own_penalty() - dual
+        squares = sum(tf.reduce_sum(weight**2) for weight in generator.trainable_weights if len(weight.shape) > 1)
+        return dual + strengths["penalty"] * squares + generator.own_penalty()
