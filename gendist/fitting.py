@@ -10,6 +10,7 @@ import numpy as np
 
 from gendist.design import Design, Table
 from gendist.design.messages import listing
+from gendist.design.straight import linearised
 from gendist.law.calibration import as_trained, calibrate
 from gendist.law.conditional import Law
 from gendist.methods.trained import Trained
@@ -17,7 +18,7 @@ from gendist.results.fitted import Fitted, Recipe, Record
 from gendist.results.hull import Hull
 from gendist.results.membership import Membership
 from gendist.results.review import review
-from gendist.support import learn_scales
+from gendist.support import Scale, learn_scales
 from gendist.training.examples import Examples
 from gendist.training.history import progress_bar
 
@@ -43,10 +44,12 @@ def fit(design: Design, table: Table, recipe: Recipe, progress: bool | None = Fa
     return replace(fitted, record=review(fitted))
 
 
-def train(design: Design, table: Table, recipe: Recipe, progress: bool | None = False) -> Fitted:
-    """A fit that answers every question, but has no scores for a summary yet."""
+def train(
+    design: Design, table: Table, recipe: Recipe, progress: bool | None = False, scales: tuple[Scale, ...] = ()
+) -> Fitted:
+    """A fit that answers every question, but has no scores for a summary yet. A refit passes the first's `scales`."""
     straight = recipe.estimator == "vqr" and len(design.responses) > 1
-    scales = learn_scales(design, table, recipe.support, straight=straight, plain=recipe.method == "paper")
+    scales = scales or learn_scales(design, table, recipe.support, straight=straight, plain=recipe.method == "paper")
     examples = Examples(table.x, table.y, table.weights, table.groups, scales, np.arange(len(table.y)))
     method, rng = _method(recipe), np.random.default_rng([recipe.seed, *recipe.estimator.encode()])
     with progress_bar(progress, recipe.estimator) as bar:

@@ -1,14 +1,20 @@
 """What `gcds` and `vqr` return."""
 
+import os
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from gendist.results.judging import Judging
+from gendist import storage
+from gendist.diagnostics.diagnosing import Diagnosing
+from gendist.plots.calls import Plotting
 from gendist.results.query import Answer
 from gendist.results.vector import Vectors
 from gendist.training.history import history_frame
+
+if TYPE_CHECKING:
+    from gendist.report.text import Summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +27,7 @@ class Model:
     networks: dict[str, Any]
 
 
-class Results(Judging):
+class Results(Plotting, Diagnosing):
     """A fitted conditional distribution. It never changes, so any number of threads may ask it at once."""
 
     def __repr__(self) -> str:
@@ -30,6 +36,16 @@ class Results(Judging):
     def fit(self) -> Self:
         """This result, so that a script written for `smf.ols(...).fit()` keeps running."""
         return self
+
+    def summary(self) -> "Summary":
+        """What was fitted, its scores and coverage, and any warnings, on one screen."""
+        from gendist.report.overview import summarise
+
+        return summarise(self._fitted)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit to one file for `gendist.load`. It holds no code and no fitted rows."""
+        storage.save(self, path)
 
     @property
     def formula(self) -> str:

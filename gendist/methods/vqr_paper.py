@@ -1,0 +1,79 @@
+"""`vqr(method="paper")`: the algorithm of Sun, Jiang and Yu, and a report of how it fell short."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+from tqdm import tqdm
+
+from gendist.design import Layout
+from gendist.law.separable import SeparableMap
+from gendist.methods.published import choice, feed_of, whole
+from gendist.methods.trained import Trained
+from gendist.networks.separable import SeparableShape
+from gendist.networks.stack import StackShape, describe, read_body, read_widths
+from gendist.networks.weights import Start, template
+from gendist.training.batch_maximum import BatchMaximum
+from gendist.training.examples import Examples
+from gendist.training.history import Run
+from gendist.training.loop import Schedule, train
+
+_BATCH = 128
+_SCHEDULE = Schedule(1500, (5e-3,), anneal=False, momenta=(0.9, 0.999), clip=10.0)
+_CENTRING_ROWS, _CHECKED_ROWS = 50_000, 2000
+
+
+def fit(
+    examples: Examples,
+    layout: Layout,
+    rng: np.random.Generator,
+    bar: tqdm,
+    *,
+    potential: str = "smooth",
+    widths: Any = (128, 128),
+    encoder: Any = (32, 16),
+    rounds: int = _SCHEDULE.rounds,
+) -> Trained:
+    """One potential on all rows. `widths` are the hidden layers of φ and b, and `encoder` those of f."""
+    convex = choice(potential, "potential", ("smooth", "icnn")) == "icnn"
+    widths, body = read_widths(widths, "widths"), read_body(encoder, "encoder")
+    if not widths:
+        raise ValueError("`widths` needs at least one hidden layer, since a linear potential gives a law of one point.")
+    f = StackShape("encoder", layout, 0, body, None, "elu") if layout.width else None
+    shape = SeparableShape(len(examples.scales), widths, convex, f, template(f).width if f else 0)
+    law, run = train_map(shape, examples, whole(rounds, "rounds"), rng, bar)
+    networks = f"{potential} potential {describe(widths)}" + (f", encoder {describe(body)}" if f else "")
+    notes = _shortcomings(law, examples, rng)
+    return Trained(law, (run,), networks, notes=notes, options={"widths": widths, "encoder": body})
+
+
+def train_map(
+    shape: SeparableShape, examples: Examples, rounds: int, rng: np.random.Generator, bar: tqdm
+) -> tuple[SeparableMap, Run]:
+    """Train, and then centre the features on the rows, as each batch centred its own."""
+    schedule = replace(_SCHEDULE, rounds=rounds)
+    feed = feed_of(examples, examples.latent(examples.rows, rng), _BATCH, (shape.responses,), rng)
+    bar.reset(schedule.chunks * schedule.chunk)
+    (weights,), run = train(BatchMaximum(shape), [Start(shape, rng).flat()], feed, schedule, advance=bar.update)
+    law, rows = SeparableMap(shape, weights, np.zeros(shape.features)), rng.permutation(examples.rows)[:_CENTRING_ROWS]
+    mean = examples.weights[rows] @ law.features(examples.x[rows]) / examples.weights[rows].sum()
+    return replace(law, mean_features=mean), replace(run, candidate="potential")
+
+
+def _shortcomings(law: SeparableMap, examples: Examples, rng: np.random.Generator) -> tuple[str, ...]:
+    """How often the map is not monotone, and how many of the fitted rows its 90% rank regions hold."""
+    d = law.responses
+    rows = examples.typical(rng, min(_CHECKED_ROWS, max(20_000 // d, 50)))
+    x, u = examples.x[rows], rng.standard_normal((len(rows), 2, d))
+    pairs = np.mean(np.sum(np.diff(law.generate(x, u), axis=1) * np.diff(u, axis=1), axis=2) < 0)
+    monotone = f"Monotonicity fails for {pairs:.1%} of random pairs of ranks"
+    if law.has_density:
+        bent = np.mean(np.linalg.eigvalsh(np.nan_to_num(law.hessians(x, u)))[..., 0] < 0)
+        monotone += f", and the potential is not convex at {bent:.1%} of random ranks"
+    ranks = law.ranks(x, examples.latent(rows, rng)[:, None])[:, 0]
+    held = np.mean(np.sum(ranks**2, axis=1) <= special.chdtri(d, 0.1))
+    regions = f"The 90% rank regions hold {held:.1%} of the fitted rows"
+    if held < 0.9 - 2 * np.sqrt(0.09 / len(rows)):
+        regions += f", {100 * (0.9 - held):.1f} points short. The batch maximum shrinks the law; method='auto' does not"
+    return f"{monotone}.", f"{regions}."

@@ -1,0 +1,36 @@
+"""Scales that only standardise, for models that are linear in the response itself."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gendist.design import Design, Table
+from gendist.support.scales import Curve, Link
+
+
+def affine_scales(design: Design, table: Table, support: Any) -> tuple[Curve, ...]:
+    """t = (y - mean) / sd for each response, however wild its values are."""
+    for stated in support.values() if isinstance(support, Mapping) else [support]:
+        if stated not in (None, "real"):
+            raise ValueError(f"A linear fit has a real-valued response, so it cannot keep to support={stated!r}.")
+    for response in design.responses:
+        if response.kind in ("text", "ordered"):
+            raise ValueError(f"{response.name!r} holds categories, and a linear fit needs numbers.")
+    ends, none = np.array([-1.0, 1.0]), np.empty((0, 2))
+    return tuple(
+        Curve(
+            "real",
+            Link(),
+            y.mean() + y.std() * ends,
+            ends,
+            -np.inf,
+            np.inf,
+            none[:, 0],
+            none,
+            False,
+            0.0,
+            float(y.std()),
+        )
+        for y in table.y.T
+    )
