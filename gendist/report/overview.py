@@ -1,0 +1,145 @@
+"""`summary()`: the record of a fit on one screen. It needs no rows, so a loaded fit has it too."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from gendist.design import Variable
+from gendist.report.text import Summary, Table, number
+from gendist.results.fitted import Fitted
+from gendist.results.scoring import main_score
+
+_SCORES = {"crps": "CRPS", "energy": "energy score", "brier": "Brier score", "log_score": "log score", "rmse": "RMSE"}
+_ROOM = 180  # Characters for a formula, or for a list of names.
+
+
+def summarise(fitted: Fitted, tables: Iterable[Table] = (), notes: Iterable[str] = ()) -> Summary:
+    """What was fitted, how it scores and covers, and what to beware of; then any further tables and notes."""
+    record = fitted.record
+    warnings = [f"Warning: {problem}" for problem in record.problems]
+    numbered = [f"[{i}] {note}" for i, note in enumerate([*record.notes, *_remarks(fitted), *notes], 1)]
+    title = f"{fitted.recipe.estimator.upper()} Distributional Regression Results"
+    judged = [_scores(fitted)] if record.scores else []
+    judged += [_coverage(fitted)] if record.coverage else []
+    return Summary(title, [_facts(fitted), *judged, *tables], [*warnings, *numbered])
+
+
+def _facts(fitted: Fitted) -> Table:
+    design, recipe, record = fitted.design, fitted.recipe, fitted.record
+    supports = [(scale.describe(), one.name) for one, scale in zip(design.responses, fitted.law.scales, strict=True)]
+    formula = design.formula if len(design.formula) <= _ROOM else f"{design.formula[: _ROOM - 4]} ..."
+    rows = [
+        ["Formula:", formula],
+        *_by_kind("Support:", supports),
+        *_by_kind("Covariates:", [(variable.kind, _covariate(variable)) for variable in design.variables]),
+        ["Rows used:", f"{record.nobs:,}", "Rows dropped:", f"{record.dropped:,}"],
+    ]
+    if record.weighted or record.groups:
+        weights = (design.weights or "given") if record.weighted else "none"
+        groups = f"{record.groups:,}" + f" ({design.groups})" * bool(design.groups) if record.groups else "none"
+        rows.append(["Weights:", weights, "Groups:", groups])
+    rows += [
+        ["Method:", recipe.method, "Seed:", str(recipe.seed)],
+        ["Networks:", record.networks],
+        ["Convergence:", _convergence(fitted)],
+    ]
+    return Table(rows, aligns="llll")
+
+
+def _covariate(variable: Variable) -> str:
+    return f"{variable.name} ({len(variable.levels):,} levels)" if variable.levels else variable.name
+
+
+def _by_kind(heading: str, pairs: Sequence[tuple[str, str]], most: int = 4) -> list[list[str]]:
+    """A row of names for each of the first few kinds."""
+    names = defaultdict(list)
+    for kind, name in pairs:
+        names[kind].append(name)
+    lines = [f"{kind}: {_abridged(own, _ROOM // min(len(names), 2))}" for kind, own in names.items()] or ["none"]
+    if len(lines) > most:
+        lines[most - 1 :] = [f"and {sum(map(len, list(names.values())[most - 1 :])):,} more of other kinds"]
+    return [["" if i else heading, line] for i, line in enumerate(lines)]
+
+
+def _abridged(names: Sequence[str], room: int) -> str:
+    if len(", ".join(names)) <= _ROOM:
+        return ", ".join(names)
+    shown = max(sum(len(", ".join(names[:count])) <= room - 14 for count in range(1, room)), 1)
+    return ", ".join(names[:shown]) + f" and {len(names) - shown:,} more" * (shown < len(names))
+
+
+def _convergence(fitted: Fitted) -> str:
+    runs = fitted.record.runs
+    trained = [run for run in runs if run.rounds[-1] > 0]
+    if diverged := sum(run.diverged for run in runs):
+        return f"NO: {diverged} of {len(runs)} networks diverged"
+    if not trained:
+        return "yes: a linear model was best, and needed no training" if fitted.membership else "solved directly"
+    if fitted.membership is None:
+        return f"not checked: {max(run.rounds[-1] for run in runs):,} rounds, with no rows held out"
+    if improving := sum(run.still_improving for run in trained):
+        return f"held-out loss was still falling in {improving} of {len(trained)} networks"
+    return f"yes: held-out loss had stopped falling in all {len(trained)} networks"
+
+
+def _where(fitted: Fitted) -> str:
+    record = fitted.record
+    if fitted.membership is None:
+        where = "in-sample"
+    else:
+        where = "out of fold, in new groups" if record.groups else "out of fold"
+    return where + f", on {record.judged:,} of the rows" * (0 < record.judged < record.nobs)
+
+
+def _scores(fitted: Fitted) -> Table:
+    record = fitted.record
+    names = [name for name in _SCORES if name in record.scores]
+    models = {fitted.recipe.estimator: record.scores, **dict(reversed(record.baselines.items()))}
+    rows = [
+        [model, *(number(scores.get(name)) for name in names), f"{scores['skill']:z.1%}"]
+        for model, scores in models.items()
+    ]
+    return Table(rows, ["model", *(_SCORES[name] for name in names), "skill"], title=f"Scores, {_where(fitted)}")
+
+
+def _coverage(fitted: Fitted) -> Table:
+    law, columns = fitted.law, fitted.record.coverage
+    names = ("nominal", "coverage", "ci_lower", "ci_upper", "narrow", "wide")
+    rows = [
+        [f"{nominal:.0%}", f"{share:.1%}", f"{low:.1%} to {high:.1%}", f"{narrow:.1%}", f"{wide:.1%}"]
+        for nominal, share, low, high, narrow, wide in zip(*(columns[name] for name in names), strict=True)
+    ]
+    overall = "before calibration" if fitted.membership else "all rows"
+    sets = "regions" if law.joint else "sets" if law.scales[0].kind == "categorical" else "intervals"
+    header = ["nominal", overall, "95% interval", "narrowest third", "widest third"]
+    return Table(rows, header, title=f"Coverage of prediction {sets}, {_where(fitted)}")
+
+
+def _remarks(fitted: Fitted) -> list[str]:
+    """How to read the tables."""
+    law, remarks = fitted.law, []
+    if fitted.recipe.options.get("features") == "linear":
+        remarks.append("Quantiles are linear in the formula's terms: no other interaction is learned.")
+    elif fitted.design.variables:
+        remarks.append("Interactions and curvature are learned: + only lists the inputs.")
+    if fitted.record.scores:
+        units = ", in each response's standard deviations" * law.joint
+        remarks.append(
+            f"Lower scores are better{units}. Skill is the share of {_SCORES[main_score(law.scales)]} that x removes."
+        )
+    if not fitted.record.coverage:
+        return remarks
+    if fitted.membership:
+        remarks.append(
+            "Calibration makes these rows' overall coverage right by construction, so the figures are ones that could "
+            "be wrong: overall before calibration, and after it in the thirds of rows with the least and most spread."
+        )
+    else:
+        remarks.append(
+            "In-sample figures flatter the fit, and it is not calibrated: check coverage() and score() on new rows. "
+            "The thirds are of the rows with the least and most spread."
+        )
+    if any(scale.lumpy for scale in law.scales):
+        remarks.append(
+            "A value with a probability of its own is wholly in or out, so coverage tends to exceed nominal."
+        )
+    return remarks
