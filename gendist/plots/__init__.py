@@ -1,1 +1,1 @@
-"""Pictures of a fit. Importing any module here loads pyplot, so the result imports them on first use."""
+"""Pictures of a fit. Only `calls` can be imported without loading pyplot."""
