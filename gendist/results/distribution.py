@@ -1,0 +1,152 @@
+"""The rows' laws as a TensorFlow Probability distribution."""
+
+import numbers
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from gendist.law.blocks import refuse_large_answer
+from gendist.law.conditional import Law
+from gendist.law.margin import Margin
+from gendist.networks.probability import tf, tfp
+from gendist.results.asking import by_margin
+from gendist.results.query import Query
+
+Tensor = Any
+_CDF_DRAWS = 4096
+
+
+class ConditionalDistribution(tfp.distributions.Distribution):
+    """One law for each row, in float64. An event is a number, or a vector for a joint response.
+
+    It reads the same law as the fit's other answers, and `sample(n, seed=s)` gives the draws of
+    `fit.sample(new, size=n, seed=s)`. A label is its position among the response's levels. It works inside
+    `tf.function`, but has no gradients and cannot be compiled by XLA.
+    """
+
+    def __init__(self, query: Query, scalar: bool = False, name: str = "ConditionalDistribution") -> None:
+        """With `scalar`, the query has one row and the batch has no axis."""
+        self._query, self._rows, self._responses = query, len(query.x), len(query.law.scales)
+        self._batch = tf.TensorShape([] if scalar else [self._rows])
+        super().__init__(
+            dtype=tf.float64,
+            reparameterization_type=tfp.distributions.NOT_REPARAMETERIZED,
+            validate_args=False,
+            allow_nan_stats=True,
+            parameters={"query": query, "scalar": scalar, "name": name},
+            name=name,
+        )
+
+    @classmethod
+    def _parameter_properties(cls, dtype: Any, num_classes: Any = None) -> dict[str, Any]:
+        return {}
+
+    def __getitem__(self, key: Any) -> "ConditionalDistribution":
+        """The laws of the rows at these positions."""
+        query, chosen = self._query, np.arange(self._rows).reshape(self._batch)[key]
+        if chosen.ndim > 1:
+            raise ValueError("The batch has one axis, the rows, so it takes one position, slice or list of positions.")
+        rows = np.atleast_1d(chosen)
+        complete = np.flatnonzero(np.isin(rows, query.rows))
+        part = replace(query, frame=query.frame.iloc[rows], x=query.x[rows], y=query.y[rows], rows=complete)
+        return ConditionalDistribution(part, chosen.ndim == 0, self.name)
+
+    def _batch_shape(self) -> Any:
+        return self._batch
+
+    def _batch_shape_tensor(self) -> Tensor:
+        return tf.constant(self._batch.as_list(), tf.int32)
+
+    def _event_shape(self) -> Any:
+        return tf.TensorShape([self._responses] if self._query.law.joint else [])
+
+    def _event_shape_tensor(self) -> Tensor:
+        return tf.constant(self._event_shape().as_list(), tf.int32)
+
+    def _sample_n(self, n: Tensor, seed: Any = None) -> Tensor:
+        stateless = not (seed is None or isinstance(seed, numbers.Integral | np.random.Generator))
+        shape = self._batch + self._event_shape()
+
+        def draw(count: np.ndarray, *pair: np.ndarray) -> np.ndarray:
+            size, own = int(count), np.random.default_rng(pair[0].astype(np.uint32) if pair else seed)
+            refuse_large_answer(self._rows, size, self._responses)
+            draws = self._query.each_at_random(lambda law, x, _, rng: law.sample(x, size, rng), own, max(size, 128))
+            return draws.swapaxes(0, 1).reshape(size, *shape)
+
+        inputs = [n, tfp.random.sanitize_seed(seed)] if stateless else [n]
+        return _computed(draw, inputs, tf.TensorShape([tf.get_static_value(n)]) + shape)
+
+    def _log_prob(self, value: Tensor) -> Tensor:
+        return self._at(value, lambda law, x, y: law.log_prob(x, y))
+
+    def _cdf(self, value: Tensor) -> Tensor:
+        """For a joint response, the probability that all lie at or below their values, from evenly spread draws."""
+        self._refuse_categories("distribution function")
+
+        def below(law: Law, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+            if not law.joint:
+                return special.ndtr(law.margins(x)[0].scores(y[..., 0])[1])
+            draws = law.even_draws(x, _CDF_DRAWS)
+            return np.stack([(draws <= y[:, [k]]).all(axis=2).mean(axis=1) for k in range(y.shape[1])], axis=1)
+
+        return self._at(value, below, _CDF_DRAWS if self._query.law.joint else 128)
+
+    def _quantile(self, value: Tensor) -> Tensor:
+        self._refuse_categories("quantiles")
+        if self._query.law.joint:
+            raise NotImplementedError("A joint law has no quantile function. Use the fit's quantile() for its margins.")
+        return self._at(value, lambda law, x, q: law.margins(x)[0].quantile(q[..., 0]))
+
+    def _mean(self) -> Tensor:
+        return self._moment("mean", Margin.mean)
+
+    def _variance(self) -> Tensor:
+        return self._moment("variance", Margin.variance)
+
+    def _covariance(self) -> Tensor:
+        self._refuse_categories("covariance")
+        if not self._query.law.joint:
+            raise NotImplementedError("One response has no covariance matrix. Use variance().")
+        refuse_large_answer(self._rows, self._responses, self._responses)
+        shape, everything = self._batch + self._event_shape() + self._event_shape(), list(range(self._responses))
+        return _computed(
+            lambda: self._query.each(lambda law, x, _: law.covariance(x, everything), 1024).reshape(shape), [], shape
+        )
+
+    def _moment(self, what: str, read: Callable[[Margin], np.ndarray]) -> Tensor:
+        self._refuse_categories(what)
+        shape, everything = self._batch + self._event_shape(), range(self._responses)
+        return _computed(
+            lambda: by_margin(self._query, everything, lambda each, _: read(each)).reshape(shape), [], shape
+        )
+
+    def _at(
+        self, value: Tensor, answer: Callable[[Law, np.ndarray, np.ndarray], np.ndarray], draws: int = 128
+    ) -> Tensor:
+        """`answer(law, x, points [rows, m, d])` at values that broadcast against the batch."""
+        value = value if self._query.law.joint else value[..., None]
+
+        def evaluate(points: np.ndarray) -> np.ndarray:
+            shape = np.broadcast_shapes(points.shape, (*self._batch, self._responses))
+            if 0 in shape:
+                return np.empty(shape[:-1])
+            y = np.broadcast_to(points, shape).reshape(-1, self._rows, self._responses).swapaxes(0, 1)
+            missing = np.isnan(y)
+            values = replace(self._query, y=np.where(missing, 0.5, y)).each(answer, max(y.shape[1], draws))
+            return np.where(missing.any(axis=2), np.nan, values).T.reshape(shape[:-1])
+
+        return _computed(evaluate, [value], tf.broadcast_static_shape(value.shape[:-1], self._batch))
+
+    def _refuse_categories(self, what: str) -> None:
+        if any(scale.kind == "categorical" for scale in self._query.law.scales):
+            raise ValueError(f"Categories have no {what}. Use prob() or sample().")
+
+
+def _computed(function: Callable[..., np.ndarray], inputs: list[Tensor], shape: Any) -> Tensor:
+    """A NumPy function of tensors, now or as a step of a graph."""
+    if tf.executing_eagerly():
+        return tf.constant(function(*map(np.asarray, inputs)), tf.float64)
+    return tf.ensure_shape(tf.numpy_function(function, inputs, tf.float64), shape)
