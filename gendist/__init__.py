@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gendist import datasets
     from gendist.alerts import GendistWarning
+    from gendist.diagnostics.comparison import compare
     from gendist.estimators import GCDS, VQR, gcds, vqr
     from gendist.result import Results, VQRResults
+    from gendist.storage import load
 
 __version__ = "0.1.0"
-__all__ = ["GCDS", "VQR", "GendistWarning", "Results", "VQRResults", "datasets", "gcds", "vqr"]
+__all__ = ["GCDS", "VQR", "GendistWarning", "Results", "VQRResults", "compare", "datasets", "gcds", "load", "vqr"]
 
 _HOMES = {
     "GCDS": "estimators",
@@ -20,6 +22,8 @@ _HOMES = {
     "Results": "result",
     "VQRResults": "result",
     "GendistWarning": "alerts",
+    "compare": "diagnostics.comparison",
+    "load": "storage",
 }
 
 
