@@ -19,6 +19,7 @@ from gendist.results.hull import Hull
 from gendist.results.membership import Membership
 from gendist.results.review import review
 from gendist.support import Scale, learn_scales
+from gendist.support.affine import affine_scales
 from gendist.training.examples import Examples
 from gendist.training.history import progress_bar
 
@@ -48,6 +49,9 @@ def train(
     design: Design, table: Table, recipe: Recipe, progress: bool | None = False, scales: tuple[Scale, ...] = ()
 ) -> Fitted:
     """A fit that answers every question, but has no scores for a summary yet. A refit passes the first's `scales`."""
+    if _is_linear(recipe):
+        design, table = linearised(design, table)
+        scales = scales or affine_scales(design, table, recipe.support)
     straight = recipe.estimator == "vqr" and len(design.responses) > 1
     scales = scales or learn_scales(design, table, recipe.support, straight=straight, plain=recipe.method == "paper")
     examples = Examples(table.x, table.y, table.weights, table.groups, scales, np.arange(len(table.y)))
@@ -76,10 +80,14 @@ def refuse_weight_lookalikes(options: dict[str, Any]) -> None:
         raise ValueError(f"gendist takes no `{name}`. {_INSTEAD[name]}")
 
 
+def _is_linear(recipe: Recipe) -> bool:
+    return recipe.estimator == "vqr" and "features" in recipe.options
+
+
 def _method(recipe: Recipe) -> Callable[..., Trained]:
     if (recipe.estimator, recipe.method) not in METHODS:
         raise ValueError(f"`method` must be 'auto' or 'paper', not {recipe.method!r}.")
-    module, name = METHODS[recipe.estimator, recipe.method].split(".")
+    module, name = ("linear.fit" if _is_linear(recipe) else METHODS[recipe.estimator, recipe.method]).split(".")
     method = getattr(import_module(f"gendist.methods.{module}"), name)
     known = [name for name, part in inspect.signature(method).parameters.items() if part.kind is part.KEYWORD_ONLY]
     for option in recipe.options.keys() - set(known):

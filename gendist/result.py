@@ -9,6 +9,7 @@ import pandas as pd
 from gendist import storage
 from gendist.diagnostics.diagnosing import Diagnosing
 from gendist.plots.calls import Plotting
+from gendist.results.coefficients import Coefficients
 from gendist.results.query import Answer
 from gendist.results.vector import Vectors
 from gendist.training.history import history_frame
@@ -74,5 +75,5 @@ class Results(Plotting, Diagnosing):
         return Model(self.formula, self._names, variables, self._fitted.law.latent.networks())
 
 
-class VQRResults(Results, Vectors):
+class VQRResults(Results, Vectors, Coefficients):
     """A fitted conditional distribution that also has vector quantiles and ranks."""

@@ -54,12 +54,20 @@ class Blueprint:
 
     def build(self) -> keras.Model:
         """A new model."""
-        config, live = json.loads(self.config), any(isinstance(part, type) for part in self.custom)
-        if not live and (stranger := next(_strangers(config), None)):
-            raise ValueError(f"This network holds {stranger}, which is not a stock Keras layer, so it is not built.")
+        live = any(isinstance(part, type) for part in self.custom)  # No file can supply a class.
+        if not live:
+            self.check_saved()
         known = {part.__name__: part for part in self.custom} if live else {}
         with private_randomness():
-            return keras.saving.deserialize_keras_object(config, custom_objects=known, safe_mode=not live)
+            return keras.saving.deserialize_keras_object(json.loads(self.config), known, safe_mode=not live)
+
+    def check_saved(self) -> None:
+        """Refuse anything but stock layers."""
+        if stranger := next(_strangers(json.loads(self.config)), None):
+            raise ValueError(
+                f"The network holds {stranger}, which is not a stock Keras layer, so the fit cannot be saved or "
+                "loaded. Use pickle."
+            )
 
 
 @contextmanager
