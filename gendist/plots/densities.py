@@ -108,7 +108,7 @@ def _draw_classes(ax: Axes, values: np.ndarray, laws: _Laws, names: list[str], o
 
 def _draw_numbers(ax: Axes, scale: Curve, laws: _Laws, names: list[str], observed: _Observed) -> None:
     low, high = laws.span(scale)
-    single = scale.whole and high - low <= _MOST_COUNTS
+    single = scale.whole and bool(high - low <= _MOST_COUNTS)
     if scale.whole:
         step = np.ceil((high - low + 1) / _BINS)
         edges = np.arange(low - 0.5, high + step, step)
