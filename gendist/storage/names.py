@@ -34,6 +34,16 @@ PARTS = {
     "classifier": "networks.generator.ClassifierShape",
     "potential": "networks.potential.PotentialShape",
     "perceptron": "networks.perceptron.Perceptron",
+    "layout": "design.inputs.Layout",
+    "stack": "networks.stack.StackShape",
+    "blueprint": "networks.blueprint.Blueprint",
+    "sampler": "law.sampler.Sampler",
+    "separable potential": "networks.separable.SeparableShape",
+    "separable map": "law.separable.SeparableMap",
+    "linear design": "design.straight.LinearDesign",
+    "linear potential": "networks.linear_potential.LinearShape",
+    "linear transport": "law.linear.LinearTransport",
+    "quantile lines": "law.linear.QuantileLines",
 }
 """Frozen dataclasses of plain data. One that can hold something unsafe refuses it in a method `check_saved()`."""
 
