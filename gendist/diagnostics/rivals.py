@@ -1,0 +1,102 @@
+"""Scoring what `compare` takes: our fits, OLS and GLM results from statsmodels, and tables of quantiles."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gendist.design.messages import listing
+from gendist.numerics import normal_log_density
+from gendist.results.asking import by_margin
+from gendist.results.baselines import normal_crps
+from gendist.results.query import Base, Query, probabilities
+from gendist.results.scoring import main_score, row_scores
+
+_LEVELS = (np.arange(400) + 0.5) / 400  # Over which a GLM's CRPS is integrated.
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Each row's `score` and `log_score`, with NaN where there is none.
+
+    `masses` [rows, responses] says where the log score is of a probability, and not of a density.
+    """
+
+    score: np.ndarray
+    log_score: np.ndarray
+    masses: np.ndarray
+
+
+def pinball(y: np.ndarray, quantiles: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Twice the mean pinball loss of y [rows, 1], which over all levels is the CRPS."""
+    return 2 * np.mean((y - quantiles) * (levels - (y < quantiles)), axis=1)
+
+
+def levels_of(table: pd.DataFrame) -> np.ndarray:
+    """The levels that a table's columns stand for."""
+    levels = pd.to_numeric(pd.Series(list(table.columns)), errors="coerce")
+    if not levels.between(0, 1, inclusive="neither").all() or not levels.is_unique:
+        raise ValueError(
+            f"A table of quantiles needs a level such as 0.9 to name each column, not {listing([*table])}."
+        )
+    return probabilities(levels, "levels")
+
+
+def score_fit(fit: Base, query: Query, levels: np.ndarray | None) -> Scored:
+    """One of gendist's fits, on its own query."""
+    scores, scales = row_scores(query), query.law.scales
+    score = scores[main_score(scales)]
+    if levels is not None:
+        kept = fit._numeric("quantiles")
+        score = by_margin(query, kept, lambda margin, y: pinball(y, margin.quantile(levels[None]), levels))[:, 0]
+    y = np.nan_to_num(query.y)
+    masses = np.stack([np.less(*scale.cell(y[:, j])) for j, scale in enumerate(scales)], axis=1)
+    return Scored(score, scores.get("log_score", np.full(len(y), np.nan)), masses)
+
+
+def score_table(table: pd.DataFrame, query: Query, levels: np.ndarray) -> Scored:
+    """Quantiles on the index of the rows."""
+    if not table.index.equals(query.frame.index):
+        if not (table.index.is_unique and query.frame.index.isin(table.index).all()):
+            raise ValueError("A table of quantiles needs a row for each row of `data`, on the same index.")
+        table = table.reindex(query.frame.index)
+    quantiles = table.set_axis(levels_of(table), axis=1)[levels].to_numpy(float)
+    return Scored(pinball(query.y, quantiles, levels), np.full(len(table), np.nan), np.zeros(query.y.shape, bool))
+
+
+def score_statsmodels(result: Any, query: Query, levels: np.ndarray | None) -> Scored:
+    """The normal law of an OLS result, or the law of a GLM's family, at the estimated parameters."""
+    from scipy import stats
+    from statsmodels.api import GLM, OLS, families
+
+    model, y = result.model, query.y
+    if not isinstance(model, OLS | GLM):
+        raise ValueError(f"compare() takes OLS and GLM results. Pass a {type(model).__name__} as a table of quantiles.")
+    family = getattr(model, "family", families.Gaussian())
+    extras = [getattr(model, name, None) for name in ("offset", "exposure")]
+    trials = [getattr(model, name, 1) for name in ("var_weights", "n_trials")]
+    if any(each is not None for each in extras) or any(np.any(each != 1) for each in trials):
+        raise ValueError("A GLM's offset, exposure or precision is not known for new rows. Pass a table of quantiles.")
+    if not hasattr(family, "get_distribution"):
+        raise ValueError(f"The {type(family).__name__} family has no distribution function. Pass a table of quantiles.")
+    mean = _predictions(result, query.frame)[:, None]
+    if isinstance(family, families.Gaussian) and levels is None:
+        errors, sd = (y - mean)[:, 0], np.sqrt(result.scale)
+        return Scored(normal_crps(errors, sd), np.log(sd) - normal_log_density(errors / sd), np.zeros(y.shape, bool))
+    law, levels = family.get_distribution(mean, scale=result.scale), _LEVELS if levels is None else levels
+    discrete = isinstance(law.dist, stats.rv_discrete)
+    log_prob: Callable[[np.ndarray], np.ndarray] = law.logpmf if discrete else law.logpdf
+    return Scored(pinball(y, law.ppf(levels), levels), -log_prob(y)[:, 0], np.full(y.shape, discrete))
+
+
+def _predictions(result: Any, frame: pd.DataFrame) -> np.ndarray:
+    """The mean of each row, with NaN where statsmodels drops the row."""
+    frame = frame.reset_index(drop=True)
+    if getattr(result.model, "formula", None) is None:
+        frame, names = frame.assign(const=1.0), result.model.exog_names
+        if absent := [name for name in names if name not in frame.columns]:
+            raise ValueError(f"`data` lacks the statsmodels result's columns {listing(absent)}. Fit it from a formula.")
+        frame = frame[names]
+    return pd.Series(result.predict(frame)).reindex(frame.index).to_numpy(float)
