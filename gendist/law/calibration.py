@@ -52,7 +52,7 @@ class _Evidence:
             np.clip(each, *np.nanquantile(alone, [0.002, 0.998], method="nearest")) for each in (alone, paired)
         )
         spread = [np.mean(np.abs(each - each.mean(axis=0))) + 1e-9 for each in (alone, paired)]
-        factor = float(np.clip((spread[1] / spread[0]) ** reach, 0.6, 1.05))
+        factor = float(np.clip((spread[1] / spread[0]) ** reach, 0.4, 1.05))
         return float(alone.mean() * (1 - factor) + reach * (paired.mean() - alone.mean())), factor
 
     def design_effect(self, z: np.ndarray) -> float:

@@ -1,10 +1,12 @@
 """Choosing each candidate's share of the law by how the blend does on held-out rows."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy import optimize
 
+from gendist.law.committee import MEMBERS
 from gendist.law.scores import mean_distance
 from gendist.methods.members import Fold, Member
 
@@ -15,7 +17,7 @@ _OPTIMISM = 5.0  # Nats, over all rows, by which choosing checkpoints on the sam
 def blend(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> np.ndarray:
     """The share of each candidate, given as its members for these folds.
 
-    It minimises the mean of two proper scores of the mixture: the log score, which sees shape and tails, and the
+    It minimises a weighted mean of two proper scores of the mixture: the log score, which sees shape and tails, and the
     log of the CRPS, which is steadier and forgives overconfidence.
     """
     family = folds[0].family
@@ -24,13 +26,16 @@ def blend(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> np.ndar
     likelihoods = np.exp(losses.min(axis=0) - losses)
     excess = losses.mean(axis=1) - losses.mean(axis=1).min()
     trained = np.array([not team[0].candidate.linear for team in members])
-    crps = None if members[0][0].draws is None else _crps_terms(folds, members)
+    crps = _crps_terms(folds, members) if members[0][0].draws.size else None
+
+    log_share = 0.2 if family.responses == 1 else 0.4
 
     def objective(shares: np.ndarray) -> float:
         score = -np.log(shares @ likelihoods + 1e-12).mean() if family.mixes else shares @ excess
         if crps is not None:
             errors, spreads = crps
-            score = (score + np.log(errors @ shares - spreads @ shares @ shares / 2 + 1e-12).sum()) / 2
+            log_crps = np.log(np.maximum(errors @ shares - spreads @ shares @ shares / 2, 1e-12)).sum()
+            score = log_share * score + (1 - log_share) * log_crps
         return score + _OPTIMISM * (shares @ trained) / losses.shape[1]
 
     count = len(members)
@@ -50,14 +55,25 @@ def _crps_terms(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> t
     """E|X_a - y| [responses, a] and E|X_a - X_b| [responses, a, b], of which a mixture's CRPS is a quadratic form."""
     observed = np.concatenate([fold.observed for fold in folds])
     draws = [np.concatenate([member.draws for member in team]) for team in members]
-    size, count = draws[0].shape[-1], len(draws)
     errors = np.stack([np.abs(each - observed[..., None]).mean(axis=(0, 2)) for each in draws], axis=1)
-    own = [mean_distance(each).mean(axis=0) for each in draws]
-    spreads = np.empty((len(errors), count, count))
-    for a in range(count):
-        spreads[:, a, a] = own[a]
+    own = np.stack([mean_distance(each).mean(axis=0) for each in draws], axis=1)
+    spreads = (own[:, None] + own[:, :, None]) / 2
+    for a, team in enumerate(members):
+        spreads[:, a, a] += (1 - 1 / MEMBERS) * _disagreement(team)
         for b in range(a):
-            pooled = mean_distance(np.concatenate([draws[a], draws[b]], axis=-1)).mean(axis=0) * (2 * size - 1)
-            same_noise = np.abs(draws[a] - draws[b]).mean(axis=(0, 2))
-            spreads[:, a, b] = spreads[:, b, a] = (pooled - same_noise) / (size - 1) - (own[a] + own[b]) / 2
+            spreads[:, a, b] = spreads[:, b, a] = spreads[:, a, b] + _separation(draws[a], draws[b])
     return errors, spreads
+
+
+def _disagreement(team: Sequence[Member]) -> np.ndarray | float:
+    """How far two of a team's members lie apart on rows that neither saw. The whole team gains by averaging that."""
+    pairs = [(one.ahead, other.behind) for one, other in pairwise(team)]
+    ahead, behind = (np.concatenate(side) for side in zip(*pairs, strict=True))
+    return np.maximum(_separation(ahead, behind), 0) if len(ahead) >= 10 else 0.0
+
+
+def _separation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """E|A - B| - (E|A - A'| + E|B - B'|) / 2 for each response, from draws [rows, responses, size] on the same noise."""
+    size = a.shape[-1]
+    pooled = mean_distance(np.concatenate([a, b], axis=-1)) * (2 * size - 1) - np.abs(a - b).mean(axis=-1)
+    return np.mean(pooled / (size - 1) - mean_distance(a) - mean_distance(b), axis=0)

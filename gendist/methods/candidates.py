@@ -37,7 +37,9 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
     smooth = Schedule(smooth_rounds, (rate,), decay=decay, judge_every=smooth_rounds // 1000 + 1, strengths=strengths)
     trunk = TrunkShape.of(layout, 64 if large else 32, 3)
     listed = [
-        Candidate("linear", trunk, batch, Schedule(0, (0.05,), judge_every=16, strengths=strengths), linear=True, normal=True),
+        Candidate(
+            "linear", trunk, batch, Schedule(0, (0.05,), judge_every=16, strengths=strengths), linear=True, normal=True
+        ),
         Candidate("normal", trunk, batch, smooth, normal=True),
         Candidate("smooth", trunk, batch, smooth),
     ]

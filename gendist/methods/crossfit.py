@@ -54,20 +54,17 @@ def fit_auto(examples: Examples, layout: Layout, estimator: str, rng: np.random.
         extend(candidates, folds[len(heat) :])
     chosen = survivors(candidates, folds)
 
-    import os
-
-    contested = [
-        c.name for c, _ in chosen if estimator == "gcds" and _takes_a_critic(family, c) and os.environ.get("CRITIC")
-    ]
+    contested = [candidate.name for candidate, _ in chosen if family.takes_a_critic(candidate)]
     bar.total += len(contested) * len(folds) * CONTEST_ROUNDS
     for name in contested:
-        results = parallel.each(lambda pair: pair[0].contest(pair[1], bar.update), zip(folds, teams[name], strict=True))
-        teams[name] = [member for member, _ in results]
+        teams[name] = parallel.each(lambda member: folds[member.run.member].contest(member, bar.update), teams[name])
 
     law = family.law(tuple(_team(family, teams[candidate.name], share) for candidate, share in chosen))
     runs = tuple(member.run for candidate, _ in chosen for member in teams[candidate.name])
     blended = ", ".join(f"{share:.0%} {candidate.name}" for candidate, share in chosen)
-    return Trained(law, runs, f"{len(folds)} cross-fitted {family.noun}s: {blended}", split)
+    return Trained(
+        law, runs, f"{len(folds)} cross-fitted {family.noun}s{' with critics' * bool(contested)}: {blended}", split
+    )
 
 
 def _family(examples: Examples, estimator: str) -> type[Family]:
@@ -75,10 +72,6 @@ def _family(examples: Examples, estimator: str) -> type[Family]:
     if len(examples.scales) > 1:
         return Potentials if estimator == "vqr" else Generators
     return Classifiers if examples.scales[0].kind in ("binary", "categorical") else Generators
-
-
-def _takes_a_critic(family: Family, candidate: Candidate) -> bool:
-    return isinstance(family, Generators) and not family.censored and not candidate.normal
 
 
 def _rounds(candidates: Sequence[Candidate]) -> int:

@@ -46,6 +46,10 @@ class Family(ABC):
         """Row losses whose mean is near `typical`, on the scale of a log score."""
         return losses
 
+    def takes_a_critic(self, candidate: Candidate) -> bool:
+        """Whether the candidate's training ends with a contest against a critic."""
+        return False
+
     def _response(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self.examples.latent(rows, rng)
 
@@ -76,6 +80,10 @@ class Generators(Family):
         """Whether the loss reads cells."""
         scale = self.examples.scales[0]
         return self.responses == 1 and (scale.lumpy or scale.step > 0)
+
+    def takes_a_critic(self, candidate: Candidate) -> bool:
+        """A critic clears away stray draws, which only a joint law of free shape has room for."""
+        return self.responses > 1 and candidate.name == "smooth"
 
     def game(self, trunk: TrunkShape) -> Likelihood:
         """The log score."""

@@ -20,18 +20,25 @@ from gendist.training.loop import Batch, Feed, Schedule, train
 from gendist.training.losses import Contest
 
 _JUDGED_ROWS, _JUDGED_RESPONSES, _DRAWS = 4096, 16, 24
-CONTEST_ROUNDS = 600
+CONTEST_ROUNDS = 500
+_CONTEST_ALLOWANCE = 0.01  # Nats of held-out log score that fewer stray draws are worth.
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A trained network, with its loss [rows] and its standardised draws [rows, responses, draws] on held-out rows."""
+    """A trained network, with its loss [rows] and its standardised draws [rows, responses, draws] on held-out rows.
+
+    It also draws at rows that it shares with its neighbours: `ahead` with the next fold's member, `behind` with the
+    previous one's.
+    """
 
     candidate: Candidate
     weights: np.ndarray
     run: Run
     losses: np.ndarray
-    draws: np.ndarray | None
+    draws: np.ndarray
+    ahead: np.ndarray
+    behind: np.ndarray
 
 
 class Fold:
@@ -43,6 +50,7 @@ class Fold:
         self.line = family.line(self.training, rng)
         most = min(_JUDGED_ROWS, max(200_000 // family.responses, 64))
         self.judged = family.examples.among(folds.held_out(number)).typical(rng, most)
+        self._shared = [folds.shared_rows(k % folds.count)[: most // 8] for k in (number, number - 1)]
         self._targets = family.targets(self.judged, rng)
         self._scales = family.examples.scales[:_JUDGED_RESPONSES]
 
@@ -63,8 +71,8 @@ class Fold:
         (weights,), run = train(game, [start.flat()], feed, candidate.schedule, judge=judge, advance=advance)
         return self._member(candidate, weights, replace(run, candidate=candidate.name, member=self.number))
 
-    def contest(self, member: Member, advance: Callable[[int], object]) -> tuple[Member, np.ndarray]:
-        """Go on training a generator against a critic, for as long as the held-out rows gain. Also gives the critic."""
+    def contest(self, member: Member, advance: Callable[[int], object]) -> Member:
+        """Go on training a generator against a critic, and keep the result unless the held-out rows object."""
         rng, candidate = np.random.default_rng([self._seed, 0]), member.candidate
         likelihood, rows = self.family.game(candidate.trunk), self._feed(candidate, rng)
         d, k = likelihood.shape.responses, likelihood.shape.components
@@ -77,13 +85,16 @@ class Fold:
 
         strengths = {**candidate.schedule.strengths, "critic": 0.3}
         schedule = Schedule(CONTEST_ROUNDS, (2e-3, 1e-2), decay=candidate.schedule.decay, strengths=strengths)
-        start = [member.weights, Start(game.critic, rng).flat()]
-        (weights, critic), run = train(game, start, feed, schedule, judge=self._judge(candidate), advance=advance)
-        return replace(member, weights=weights, run=member.run.followed_by(run)), critic
+        start, judge = [member.weights, Start(game.critic, rng).flat()], self._judge(candidate)
+        (weights, _), run = train(game, start, feed, schedule, advance=advance)
+        run.scores[-1] = judge(weights)
+        if run.scores[-1] < judge(member.weights) + _CONTEST_ALLOWANCE:
+            return replace(member, weights=weights, run=member.run.followed_by(run))
+        return member
 
     def _member(self, candidate: Candidate, weights: np.ndarray, run: Run) -> Member:
-        draws = None if isinstance(self.family, Classifiers) else self._draws(candidate, weights)
-        return Member(candidate, weights, run, self._losses(candidate, weights), draws)
+        draws, ahead, behind = (self._draws(candidate, weights, rows) for rows in (self.judged, *self._shared))
+        return Member(candidate, weights, run, self._losses(candidate, weights), draws, ahead, behind)
 
     def _feed(self, candidate: Candidate, rng: np.random.Generator) -> Feed:
         trunk = candidate.trunk
@@ -105,7 +116,7 @@ class Fold:
         Calibration mends that, so it is judged by the log of its CRPS.
         """
         if candidate.trunk.waves and not isinstance(self.family, Classifiers):
-            return lambda weights: np.log(crps_of_draws(self._draws(candidate, weights), self.observed).mean(0)).mean()
+            return lambda weights: self._log_crps(self._draws(candidate, weights, self.judged))
         first: list[float] = []
 
         def judge(weights: np.ndarray) -> float:
@@ -115,21 +126,27 @@ class Fold:
 
         return judge
 
+    def _log_crps(self, draws: np.ndarray) -> float:
+        return float(np.log(crps_of_draws(draws, self.observed).mean(axis=0) + 1e-12).mean())
+
     def _losses(self, candidate: Candidate, weights: np.ndarray) -> np.ndarray:
         batch = self._targets | {"x": candidate.trunk.padded(self.training.x[self.judged])}
         game, blocks = self.family.game(candidate.trunk), 8 if self.family.responses <= 32 else 1
         return by_rows(_row_losses, game, weights, batch, block=128, blocks=blocks).astype(np.float64)
 
-    def _draws(self, candidate: Candidate, weights: np.ndarray) -> np.ndarray:
+    def _draws(self, candidate: Candidate, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if len(rows) == 0 or isinstance(self.family, Classifiers):
+            return np.empty((0, len(self._scales), _DRAWS))
         shape = self.family.game(candidate.trunk).shape
         law = self.family.law((Team(candidate.name, shape, weights[None], (self.number,)),))
-        t = law.generate(self.training.x[self.judged], self._noise[..., : law.noise_dim])
+        t = law.generate(self.training.x[rows], self._noise[: len(rows), :, : law.noise_dim])
         return np.stack([scale.decode(t[..., j]) / scale.sd for j, scale in enumerate(self._scales)], axis=1)
 
     @cached_property
     def _noise(self) -> np.ndarray:
-        shape = (len(self.judged), _DRAWS, self.family.responses + 2)
-        return np.random.default_rng(self._seed).standard_normal(shape, "f")
+        """The same in every fold, so that members can be compared draw by draw."""
+        shape = (max(map(len, (self.judged, *self._shared))), _DRAWS, self.family.responses + 2)
+        return np.random.default_rng(0).standard_normal(shape, "f")
 
 
 def _row_losses(game: Any, weights: Tensor, batch: Batch) -> Tensor:

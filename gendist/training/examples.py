@@ -108,3 +108,7 @@ class Folds:
     def held_out(self, member: int) -> np.ndarray:
         """The rows of its own fold."""
         return np.flatnonzero(self.fold == member)
+
+    def shared_rows(self, member: int) -> np.ndarray:
+        """The rows of its fold that the next member does not see either."""
+        return np.flatnonzero(self.shared & (self.fold == member))

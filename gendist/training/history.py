@@ -28,7 +28,7 @@ class Run:
             rounds=np.r_[self.rounds, end + later.rounds[1:]],
             losses=np.r_[self.losses, later.losses[1:]],
             scores=np.r_[self.scores, later.scores[1:]],
-            kept=int(end + later.kept) if later.kept else self.kept,
+            kept=int(end + later.kept),
         )
 
     @property
