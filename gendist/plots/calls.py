@@ -22,7 +22,7 @@ class Plotting(Judging):
         """The density, or the probability of each value, with a curve for each row of `new`.
 
         With `by`, each curve is the average over a group's rows. More than seven rows are averaged too, and drawn
-        over their observed responses.
+        over their observed responses. A law that is known only by its draws, as the paper's is, gets a kernel estimate.
         """
         from gendist.plots.densities import plot_density
 

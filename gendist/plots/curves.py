@@ -1,6 +1,5 @@
 """`plot_centiles` and `plot_effect`: a feature of the response's law along a covariate."""
 
-import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,14 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gendist.law.margin import Margin
+from gendist.diagnostics.bootstrap import Bootstrap
+from gendist.diagnostics.targets import Of, Target, target_of
 from gendist.plots import style
-from gendist.plots.subjects import FEW, Outcome, evenly, panels_or_one, words
+from gendist.plots.subjects import FEW, Outcome, evenly, panels_or_one
 from gendist.plots.sweeps import Sweep
 from gendist.results.asking import Levels, by_margin
 from gendist.results.judging import Judging
 from gendist.results.query import probabilities
-from gendist.support import Steps
 
 _MOST_PANELS = 9
 _MOST_DOTS, _MOST_MARKS = 20_000, 300
@@ -37,23 +36,23 @@ def plot_centiles(
 ) -> Figure:
     """See `Plotting.plot_centiles`."""
     outcome, levels = Outcome.of(fit, response), np.sort(probabilities(q, "q"))
-    if outcome.scale.kind in ("binary", "categorical"):
-        variable = variable or _covariates(fit, by, at, numeric_first=True)[0]
+    variable = variable or _covariates(fit, by, at, numeric_first=True)[0]
+    if outcome.scale.kind in ("binary", "categorical") or fit._fitted.design.responses[outcome.position].levels:
         return plot_effect(
             fit, data, variable, of="mean", by=by, at=at, band=band, alpha=alpha, response=response, ax=ax
         )
-    sweep = Sweep.of(fit, data, variable or _covariates(fit, by, at, numeric_first=True)[0], by, at)
+    sweep = Sweep.of(fit, data, variable, by, at)
     figure, axes = panels_or_one(len(sweep.rows), ax, sharex=True, sharey=True)
     overlaid = len(axes) > 1 and axes[0] is axes[1]
     for i, (panel, name, rows, seen) in enumerate(zip(axes, sweep.names, sweep.rows, sweep.seen, strict=True)):
         colour = style.colour(i * overlaid)
         if data is not None or not sweep.held:
             _draw_rows(panel, fit, sweep, seen, outcome, colour if overlaid else style.GREY)
-        curves = _read(fit, rows, outcome, lambda margin: margin.quantile(levels[None]))
+        curves = by_margin(fit._query(rows), [outcome.position], lambda margin, _: margin.quantile(levels[None]))[:, 0]
         shift = _shift(sweep, i, len(axes)) if overlaid else 0
         for k, (level, curve) in enumerate(zip(levels, curves.T, strict=True)):
             look = {"color": colour, "linewidth": 2 if level == 0.5 else 1, "label": style.literal(name) * (k == 0)}
-            ends = _band(fit, band, rows, float(level), alpha, outcome)
+            ends = _band(band, rows, float(level), alpha, outcome.name)
             _draw_curve(panel, sweep, curve, ends, shift, marker="_", markersize=22 / (1 + overlaid), **look)
         if not overlaid or i == 0:
             _name_centiles(panel, sweep.places()[-1] + shift, levels, curves[-1], 14 if sweep.is_discrete else 3)
@@ -71,7 +70,7 @@ def plot_effect(
     data: Any,
     variable: Any,
     *,
-    of: Any,
+    of: Of,
     by: str | None,
     at: Mapping[str, Any] | None,
     band: Any,
@@ -85,25 +84,24 @@ def plot_effect(
         variable = _covariates(fit, by, at)[: _MOST_PANELS if ax is None else np.size(ax)]
     names = list(variable) if pd.api.types.is_list_like(variable) else [variable]
     sweeps = [Sweep.of(fit, data, name, by, at) for name in names]
-    features = [[_feature(fit, rows, outcome, of) for rows in sweep.rows] for sweep in sweeps]
-    what, classes, _ = features[0][0]
-    if band is not None and classes:
-        raise ValueError(f"A band is for a mean or a centile, and {outcome.name!r} holds categories.")
+    target = target_of(fit, of, smooth=False)
+    tables = [[_values(fit, rows, target) for rows in sweep.rows] for sweep in sweeps]
+    what, columns = _columns(outcome, of, tables[0][0])
     figure, axes = style.panels(len(sweeps), ax, sharey=True)
-    for panel, sweep, own in zip(axes, sweeps, features, strict=True):
-        for i, (name, rows, (_, _, curves)) in enumerate(zip(sweep.names, sweep.rows, own, strict=True)):
-            ends = _band(fit, band, rows, of, alpha, outcome)
-            for k, curve in enumerate(curves.T):
-                look = style.line(i) | ({"color": style.colour(k)} if classes else {})
-                label = style.literal(", ".join(filter(None, [words(classes[k]) if classes else "", name])))
-                _draw_curve(panel, sweep, curve, ends, _shift(sweep, i, len(own)), marker="o", label=label, **look)
+    for panel, sweep, own in zip(axes, sweeps, tables, strict=True):
+        for i, (name, rows, table) in enumerate(zip(sweep.names, sweep.rows, own, strict=True)):
+            for k, (column, level) in enumerate(columns.items()):
+                look = style.line(i) | ({"color": style.colour(k)} if level else {})
+                look["label"] = style.literal(", ".join(filter(None, [level, name])))
+                ends, shift = _band(band, rows, of, alpha, column), _shift(sweep, i, len(own))
+                _draw_curve(panel, sweep, table[column].to_numpy(), ends, shift, marker="o", **look)
         if not sweep.is_discrete:
             marks = evenly(np.sort(np.concatenate([sweep.places(seen) for seen in sweep.seen])), _MOST_MARKS)
             marks = marks[(sweep.steps[0] <= marks) & (marks <= sweep.steps[-1])]
             panel.vlines(marks, 0, 0.025, transform=panel.get_xaxis_transform(), color=style.GREY, linewidth=0.4)
         sweep.mark(panel)
     style.label(axes[0], y=what, title=sweeps[0].held)
-    style.legend(axes[0], ", ".join(filter(None, [outcome.name if classes else "", by])))
+    style.legend(axes[0], ", ".join(filter(None, [outcome.name * any(columns.values()), by])))
     return figure
 
 
@@ -114,50 +112,40 @@ def _covariates(fit: Judging, by: str | None, at: Any, *, numeric_first: bool = 
     return [each.name for each in sorted(free, key=lambda each: numeric_first and each.kind == "categorical")]
 
 
-def _read(fit: Judging, rows: pd.DataFrame, outcome: Outcome, read: Any) -> np.ndarray:
-    return by_margin(fit._query(rows), [outcome.position], lambda margin, _: read(margin)).reshape(len(rows), -1)
-
-
-def _feature(fit: Judging, rows: pd.DataFrame, outcome: Outcome, of: Any) -> tuple[str, list[Any], np.ndarray]:
-    """What is drawn in words, the classes if there is a curve for each, and the curves [rows, curves]."""
-    name, scale = outcome.name, outcome.scale
-    if callable(of):
-        return "expected value of the function", [], fit.expect(rows, func=of).to_numpy()[:, None]
-    of = 0.5 if of == "median" else of
-    if not isinstance(of, numbers.Real) and of not in ("mean", "std"):
-        raise ValueError(f"`of` must be 'mean', 'std', a quantile level or a function of the draws, not {of!r}.")
-    if isinstance(scale, Steps) and (
-        scale.kind == "categorical" or fit._fitted.design.responses[outcome.position].levels
-    ):
-        if of != "mean":
-            raise ValueError(f"{name!r} holds categories, so this plot shows their probabilities. Leave `of` out.")
-        shares = _read(fit, rows, outcome, lambda margin: np.exp(margin.log_prob(scale.values[None])))
-        common = np.sort(np.argsort(-np.diff(np.r_[-9, scale.edges, 9].clip(-3, 3)))[:FEW])
-        return "probability", [outcome.classes[k] for k in common], shares[:, common]
-    if of == "mean":
-        return (
-            f"{'probability' if scale.kind == 'binary' else 'mean'} of {name}",
-            [],
-            _read(fit, rows, outcome, Margin.mean),
-        )
-    if of == "std":
-        return f"standard deviation of {name}", [], np.sqrt(_read(fit, rows, outcome, Margin.variance))
-    level = probabilities(of, "of")
-    return (
-        f"{100 * of:g}% quantile of {name}",
-        [],
-        _read(fit, rows, outcome, lambda margin: margin.quantile(level[None])),
+def _values(fit: Judging, rows: pd.DataFrame, target: Target) -> pd.DataFrame:
+    return pd.DataFrame(
+        fit._query(rows).each(lambda law, x, _: target.values(law, x), target.draws), columns=target.names
     )
 
 
-def _band(fit: Judging, band: Any, rows: pd.DataFrame, of: Any, alpha: float, outcome: Outcome) -> np.ndarray | None:
+def _columns(outcome: Outcome, of: Of, table: pd.DataFrame) -> tuple[str, dict[str, str]]:
+    """What is drawn in words, and the table's columns to draw, each with its class if it has one."""
+    name = outcome.name
+    if callable(of):
+        return "expected value of the function", {table.columns[0]: ""}
+    if name in table:
+        mean = "probability" if outcome.scale.kind == "binary" else "mean"
+        what = (
+            {"mean": mean, "std": "standard deviation"}.get(of, of)
+            if isinstance(of, str)
+            else f"{100 * of:g}% quantile"
+        )
+        return f"{what} of {name}", {name: ""}
+    classes = [column for column in table if column.startswith(f"{name}=")]
+    if not classes:
+        raise ValueError(f"{name!r} holds categories, so this plot shows their probabilities. Leave `of` out.")
+    common = table[classes].mean().nlargest(FEW).index
+    return "probability", {column: column.removeprefix(f"{name}=") for column in classes if column in common}
+
+
+def _band(band: Any, rows: pd.DataFrame, of: Of, alpha: float, column: str) -> np.ndarray | None:
     """The band's ends [2, rows]."""
     if band is None:
         return None
-    if not hasattr(band, "conf_int"):
+    if not isinstance(band, Bootstrap):
         raise ValueError(f"`band` must be the result of fit.bootstrap(), not {band!r}.")
-    table = band.conf_int(rows, of=0.5 if of == "median" else of, alpha=alpha)
-    table = table[outcome.name] if isinstance(table.columns, pd.MultiIndex) else table
+    table = band.conf_int(rows, of=of, alpha=alpha)
+    table = table[column] if isinstance(table.columns, pd.MultiIndex) else table
     return table[["ci_lower", "ci_upper"]].to_numpy(float).T
 
 
@@ -179,7 +167,7 @@ def _draw_rows(ax: Axes, fit: Judging, sweep: Sweep, seen: pd.DataFrame, outcome
     design = fit._fitted.design
     if len(seen) and all(variable.name in seen.columns for variable in design.response_variables):
         seen = seen.iloc[evenly(np.arange(len(seen)), _MOST_DOTS)]
-        jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(seen)) * sweep.is_discrete
+        jitter = 0.3 * (np.arange(len(seen)) * 0.618 % 1 - 0.5) * sweep.is_discrete
         style.dots(ax, sweep.places(seen) + jitter, design.observed(seen)[:, outcome.position], color=colour)
 
 

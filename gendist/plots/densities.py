@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import special
+from scipy import ndimage, special
 
+from gendist.law.latent import Latent
 from gendist.law.margin import Margin
 from gendist.plots import style
 from gendist.plots.subjects import FEW, Outcome, evenly, groups_to_draw, heading, rows_to_draw, words
@@ -115,6 +116,9 @@ def _draw_numbers(ax: Axes, scale: Curve, laws: _Laws, names: list[str], observe
     else:
         edges = np.linspace(low, high, _BINS + 1)
     densities = np.maximum(np.diff(laws.spread_below(scale, edges), axis=1), 0) / np.diff(edges)
+    latent = laws.query.law.latent
+    if not scale.whole and type(latent).tables is Latent.tables:  # Such margins are read from draws.
+        densities = np.array([_kernel_estimate(density, latent.table_draws) for density in densities])
     for i, (name, density) in enumerate(zip(names, densities, strict=True)):
         ax.plot((edges[1:] + edges[:-1]) / 2, density, marker="o" * single, ms=3.5, label=name, **style.line(i))
     if observed:
@@ -126,6 +130,12 @@ def _draw_numbers(ax: Axes, scale: Curve, laws: _Laws, names: list[str], observe
     style.label(ax, y="probability" if scale.whole else "density")
     if len(scale.masses):
         _draw_point_masses(ax, scale.masses, laws.masses(scale.masses), observed)
+
+
+def _kernel_estimate(density: np.ndarray, draws: int) -> np.ndarray:
+    """Smooth a density in equal bins, with Silverman's bandwidth for so many draws."""
+    quartiles = np.interp(np.array([0.25, 0.75]) * density.sum(), np.cumsum(density), np.arange(len(density)))
+    return ndimage.gaussian_filter1d(density, max(0.9 * np.ptp(quartiles) / 1.34 * draws**-0.2, 1))
 
 
 def _draw_point_masses(ax: Axes, values: np.ndarray, masses: np.ndarray, observed: _Observed) -> None:
