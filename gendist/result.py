@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -38,11 +39,30 @@ class Results(Plotting, Diagnosing):
         """This result, so that a script written for `smf.ols(...).fit()` keeps running."""
         return self
 
-    def summary(self) -> "Summary":
-        """What was fitted, its scores and coverage, and any warnings, on one screen."""
+    def summary(self, full: bool = False, *, data: Any = None) -> "Summary":
+        """What was fitted, its scores and coverage, and any warnings, on one screen.
+
+        `full=True` adds each variable's importance and effects, and the verdict of `diagnose`. These take seconds,
+        and are worked out on `data`, or else on the fitted rows.
+        """
+        from gendist.report.findings import Findings
         from gendist.report.overview import summarise
 
-        return summarise(self._fitted)
+        if not full:
+            if data is not None:
+                raise ValueError("`data` goes with full=True. To judge other rows, use score(data) and coverage(data).")
+            return summarise(self._fitted)
+        findings = Findings.of(self, data)
+        return summarise(self._fitted, findings.tables, [*findings.notes, f"Diagnostics: {findings.diagnosis.verdict}"])
+
+    def report(self, path: str | os.PathLike[str], data: Any = None) -> Path:
+        """Write the summary, diagnostics, effects and an account of the method as one HTML file that works offline.
+
+        Its checks and pictures are of `data`, or else of the fitted rows, and the pictures show single rows.
+        """
+        from gendist.report.page import write_report
+
+        return write_report(self, Path(path).expanduser(), data)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit to one file for `gendist.load`. It holds no code and no fitted rows."""

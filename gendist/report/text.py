@@ -31,8 +31,8 @@ def latex(text: str) -> str:
     return text.translate(_LATEX)
 
 
-def number(value: Any) -> str:
-    """A cell: a whole number in full, any other to four digits, a bool as yes or no, and nothing for a missing one."""
+def number(value: Any, digits: int = 4) -> str:
+    """A cell: a whole number in full, any other to so many digits, a bool as yes or no, and nothing if missing."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, bool | np.bool_):
@@ -40,7 +40,7 @@ def number(value: Any) -> str:
     if isinstance(value, numbers.Integral):
         return f"{value:,}"
     if isinstance(value, numbers.Real):
-        return f"{value:,.0f}" if 999.95 <= abs(float(value)) < 1e9 else f"{value:#.4g}"
+        return f"{value:,.0f}" if 10 ** (digits - 1) - 0.05 <= abs(float(value)) < 1e9 else f"{value:#.{digits}g}"
     return str(value)
 
 
