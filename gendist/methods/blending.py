@@ -67,6 +67,8 @@ def _crps_terms(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> t
 
 def _disagreement(team: Sequence[Member]) -> np.ndarray | float:
     """How far two of a team's members lie apart on rows that neither saw. The whole team gains by averaging that."""
+    if len(team) == 1:
+        return 0.0
     pairs = [(one.ahead, other.behind) for one, other in pairwise(team)]
     ahead, behind = (np.concatenate(side) for side in zip(*pairs, strict=True))
     return np.maximum(_separation(ahead, behind), 0) if len(ahead) >= 10 else 0.0
