@@ -92,5 +92,8 @@ def spelled(variable: Variable, points: np.ndarray) -> list[str]:
     if variable.kind != "numeric":
         whole_days = np.round(points) if np.ptp(points) > 30 else points
         return pd.Index(variable.decode(whole_days)).astype(str).tolist()
-    digits = next((k for k in range(4, 17) if len({f"{p:.{k}g}" for p in points}) == len(set(points))), 17)
-    return [np.format_float_positional(p, digits, fractional=False, trim="-") for p in points]
+    gap = np.median(np.diff(np.sort(points))) if len(points) > 1 else abs(points[0]) or 1
+    decimals = max(2 - int(np.floor(np.log10(gap))), 0)
+    while len({round(point, decimals) for point in points.tolist()}) < len(points):
+        decimals += 1
+    return [np.format_float_positional(point, decimals, trim="-") for point in points]

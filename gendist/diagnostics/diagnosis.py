@@ -103,10 +103,14 @@ def _varying(bins: list[Bins]) -> list[Bins]:
 
 
 def _table(found: list[checks.Check]) -> pd.DataFrame:
-    from statsmodels.stats.multitest import multipletests
-
     table = pd.DataFrame(found).set_index("name").rename_axis("check")
     table["tolerance"] = table["kind"].map(checks.TOLERANCES)
-    table["pvalue"] = multipletests(table["pvalue"], method="holm")[1]
+    table["pvalue"] = _holm(table["pvalue"].to_numpy())
     table["passed"] = (table["pvalue"] >= LEVEL) | (table["statistic"] <= table["tolerance"])
     return table[["statistic", "tolerance", "pvalue", "passed", "finding"]]
+
+
+def _holm(pvalues: np.ndarray) -> np.ndarray:
+    """statsmodels' version collects garbage at each call, which takes longer than all the checks."""
+    order = np.argsort(pvalues)
+    return np.minimum(np.maximum.accumulate(pvalues[order] * np.arange(len(order), 0, -1)), 1)[np.argsort(order)]

@@ -75,5 +75,6 @@ def _coverage(ax: Axes, hits: np.ndarray, sample: Sample, bins: Bins) -> None:
         reach = [[min(2 * error, share)], [max(min(2 * error, 1 - share), 0)]]
         ax.errorbar(k, share, reach, color=style.BLUE, marker="o", markersize=4)
     ax.set_xticks(range(len(bins.labels)), map(style.literal, bins.labels), rotation=25, ha="right", fontsize="small")
+    ax.set_xlim(-0.5, len(bins.labels) - 0.5)
     ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    style.label(ax, x=bins.name, y="Covered, ± 2 standard errors", title=f"{NOMINAL:.0%} intervals by {bins.name}")
+    style.label(ax, x=bins.name, y="Covered, ± 2 s.e.", title=f"{NOMINAL:.0%} intervals by {bins.name}")

@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn.metrics import mean_pinball_loss
+
+import gendist
+
+
+@pytest.fixture(scope="module")
+def ols(train):
+    return smf.ols("y ~ x1 + g", train).fit()
+
+
+def test_scores_are_those_of_each_model_and_differences_are_against_the_first(fit, ols, fresh):
+    table = gendist.compare(fit, ols, data=fresh)
+    assert table.index.tolist() == ["gcds", "OLS"]
+    assert_allclose(table.loc["gcds", ["crps", "log_score"]].astype(float), fit.score(fresh)[["crps", "log_score"]])
+    gaps = fit.logpdf(fresh) - stats.norm.logpdf(fresh.y, ols.predict(fresh), np.sqrt(ols.scale))
+    assert_allclose([table.log_difference["OLS"], table.log_std_err["OLS"]], [gaps.mean(), gaps.sem()])
+    assert table.ci_lower["OLS"] > 0
+
+
+def test_a_table_of_quantiles_puts_all_models_on_the_pinball_loss(fit, ols, fresh):
+    quantiles = fit.quantile(fresh, q=[0.1, 0.9])
+    table = gendist.compare(fit, ols, shuffled=quantiles[::-1], data=fresh)
+    assert table.pinball["shuffled"] == pytest.approx(
+        sum(mean_pinball_loss(fresh.y, quantiles[q], alpha=q) for q in quantiles)
+    )
+    assert table.difference["shuffled"] == pytest.approx(0)
+
+
+def test_a_mass_is_never_set_against_a_density(fit, train, fresh):
+    rows, test = (each.assign(y=each.y.round().clip(lower=0)) for each in (train, fresh[:300]))
+    poisson = smf.glm("y ~ x1", rows, family=sm.families.Poisson()).fit()
+    table = gendist.compare(fit, poisson, data=test)
+    assert table.log_score_of.tolist() == ["density", "mass"]
+    assert np.isnan(table.log_difference["GLM"])
+    values = np.arange(400)
+    cdf = stats.poisson.cdf(values, poisson.predict(test).to_numpy()[:, None])
+    assert table.crps["GLM"] == pytest.approx(((cdf - (values >= test[["y"]].to_numpy())) ** 2).sum(1).mean(), rel=0.01)
+
+
+def test_joint_fits_are_compared_by_their_energy(joint_fit, vector_fit, fresh):
+    table = gendist.compare(joint_fit, vector_fit, data=fresh[:500])
+    assert abs(table.difference["vqr"]) < 0.05 * table.energy["gcds"]
+
+
+def test_rows_that_any_model_cannot_score_are_left_out_for_all(fit, train, fresh):
+    rows = fresh[:100].assign(y2=fresh.y2[:90])
+    assert gendist.compare(fit, smf.ols("y ~ y2", train).fit(), data=rows).n.tolist() == [90, 90]
+
+
+def test_a_rival_that_is_scored_on_its_own_rows_draws_a_warning(fit, ols, train):
+    with pytest.warns(gendist.GendistWarning, match="flatters"):
+        gendist.compare(fit, ols, data=train)
+
+
+def test_unlike_responses_and_unknown_models_are_refused(fit, joint_fit, train, fresh):
+    rivals = {
+        "unlike responses": [smf.ols("np.exp(y) ~ x1", train).fit(), joint_fit],
+        "OLS and GLM": [smf.rlm("y ~ x1", train).fit()],
+        "name each column": [pd.DataFrame({"low": fresh.y})],
+        "not a str": ["ols"],
+    }
+    for message, models in rivals.items():
+        for model in models:
+            with pytest.raises(ValueError, match=message):
+                gendist.compare(fit, model, data=fresh[:50])

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+from gendist.diagnostics.targets import _quantile
+from gendist.law.margin import Margin
+from gendist.support import Steps
+
+SD_SLOPE = 0.3 * np.exp(0.3**2 / 2)
+
+
+def assert_near(table, truth):
+    assert (np.abs(table.estimate - truth) < 3 * table.std_err).all(), table
+
+
+@pytest.mark.parametrize(
+    ("of", "truth"),
+    [("mean", [2, 0, 0, 1]), ("std", [0, SD_SLOPE, 0, 0]), (0.9, [2, special.ndtri(0.9) * SD_SLOPE, 0, 1])],
+)
+def test_slopes_match_the_true_ones(fit, of, truth):
+    table = fit.slopes(of=of)
+    assert table.index.get_level_values("variable").tolist() == ["x1", "x2", "x3", "g"]
+    assert_near(table, truth)
+    assert (table.std_err < 0.12).all()
+
+
+def test_standard_errors_are_near_those_of_least_squares_even_for_an_idle_covariate(fit, train):
+    ols = smf.ols("y ~ x1 + x2 + x3 + g", train).fit(cov_type="HC1")
+    assert_allclose(fit.slopes().std_err, ols.bse[["x1", "x2", "x3", "g[T.b]"]], rtol=0.2)
+
+
+def test_an_effect_that_the_networks_missed_is_recovered(fit, fresh):
+    """The fit is flat in x3, but in these rows x3 has a slope of 0.2."""
+    table = fit.slopes(fresh.assign(y=fresh.y + 0.2 * fresh.x3), variable="x3")
+    assert_near(table, 0.2)
+    assert table.ci_lower.iloc[0] > 0.1
+
+
+def test_effects_by_group_are_those_of_each_group(fit, fresh):
+    table = fit.slopes(fresh.assign(y=fresh.y + (fresh.g == "b") * fresh.x3), variable="x3", by="g")
+    assert table.index.tolist() == ["a", "b"]
+    assert_near(table, [0, 1])
+
+
+def test_a_function_of_the_draws_gives_the_change_in_a_probability(fit, fresh):
+    above = [stats.norm.sf(2, 1 + 2 * x1 + (fresh.g == "b"), fresh.true_sd).mean() for x1 in (0, 1, -1)]
+    table = fit.comparisons(variable="x1", values=[0, 1, -1], of=lambda y: y > 2)
+    assert table.index.tolist() == ["1 vs 0", "-1 vs 0"]
+    assert_near(table, np.subtract(above[1:], above[0]))
+
+
+def test_a_ratio_is_of_the_two_averages(fit):
+    assert_near(fit.comparisons(variable="x2", values=(-0.5, 0.5), of="std", ratio=True), np.exp(0.3))
+
+
+def test_a_change_that_leaves_the_data_has_a_wider_interval(fit):
+    near, far = (fit.comparisons(variable="x3", values=(0, end)).std_err.iloc[0] for end in (1, 6))
+    assert far > 2 * near
+
+
+@pytest.mark.parametrize("name", ["joint_fit", "vector_fit"])
+def test_a_joint_fit_has_an_effect_on_each_response(name, request):
+    fit = request.getfixturevalue(name)
+    assert_near(fit.slopes(variable="x1"), [2, -1])
+    assert fit.importance().estimate.idxmax() == "x1"
+
+
+def test_the_effect_on_classes_is_on_their_probabilities(class_fit):
+    table = class_fit.comparisons(variable="arm")
+    assert table.index.get_level_values("response").tolist() == ["answer=no", "answer=yes"]
+    assert_near(table, [-0.4, 0.4])
+    assert_near(class_fit.comparisons(variable="arm", of=lambda y: y == "yes"), 0.4)
+    assert class_fit.importance().estimate.idxmax() == "arm"
+    with pytest.raises(ValueError, match="categories"):
+        class_fit.slopes(of="std")
+
+
+def test_a_quantile_of_whole_values_spreads_each_mass_over_its_step():
+    """The values 0, 1 and 2 have probabilities 0.2, 0.5 and 0.3, so the median is 0.5 + 0.3 / 0.5."""
+    line = np.tile([-9.0, 9.0], (3, 1))
+    margin = Margin(line, line, Steps("ordinal", np.arange(3.0), special.ndtri([0.2, 0.7]), 1.0))
+    values, influence = _quantile(margin, np.arange(3.0)[:, None], 0.5, smooth=True)
+    assert_allclose(values, 1.1)
+    assert_allclose(influence[:, 0], [-1, -0.2, 1])
+
+
+def test_groups_widen_standard_errors(site_fit, site_rows):
+    grouped, loose = (site_fit.slopes(rows, variable="x") for rows in (None, site_rows[1:].drop(columns="site")))
+    assert grouped.std_err.iloc[0] > 2 * loose.std_err.iloc[0]
+    assert_near(grouped, 1.75)
+
+
+def test_weights_set_whom_an_effect_is_averaged_over(site_fit, site_rows):
+    by_arm = site_fit.slopes(variable="x", by="arm").estimate
+    shares = site_rows.groupby("arm").weight.sum() / site_rows.weight.sum()
+    assert site_fit.slopes(variable="x").estimate.iloc[0] == pytest.approx(by_arm.to_numpy() @ shares.to_numpy())
+
+
+def test_importance_is_the_skill_that_a_variable_adds(fit):
+    """A normal law's CRPS is proportional to its sd, which is about 1.07, and 2.27 without x1, and 2.33 without any."""
+    table = fit.importance()
+    assert table.estimate.sort_values().index.tolist() == ["x3", "x2", "g", "x1"]
+    assert table.estimate["x1"] == pytest.approx((2.27 - 1.05) / 2.33, abs=3 * table.std_err["x1"])
+    assert abs(table.estimate["x3"]) < 0.002
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"variable": "x11"}, "Did you mean 'x1'"),
+        ({"of": "average"}, "`of` must be"),
+        ({"of": 1.5}, "between 0 and 1"),
+        ({"of": np.mean}, "one finite number for each draw"),
+        ({"values": (0, 1)}, "name it as `variable`"),
+        ({"variable": "x1", "values": (1, 1)}, "different values"),
+        ({"variable": "g", "values": ("a", "z")}, "level 'z'"),
+        ({"variable": "x1", "values": (-2, 2), "ratio": True}, "one sign"),
+    ],
+)
+def test_bad_questions_are_refused_with_their_cause(fit, fresh, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        fit.comparisons(fresh[:100], **arguments)
