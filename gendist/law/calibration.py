@@ -47,7 +47,7 @@ class _Evidence:
                 for k in np.unique(own).tolist()
             ]
         )
-        reach = 2 * (1 - 1 / count)
+        reach = 2 * (1 - 1 / count) * len(rows) / (len(rows) + 20)  # A gain seen in few rows is taken only in part.
         alone, paired = (
             np.clip(each, *np.nanquantile(alone, [0.002, 0.998], method="nearest")) for each in (alone, paired)
         )

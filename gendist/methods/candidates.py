@@ -11,7 +11,11 @@ from gendist.training.loop import Schedule
 
 @dataclass(frozen=True)
 class Candidate:
-    """A `linear` one has no hidden layers to train; a `normal` one keeps a normal shape."""
+    """A `linear` one has no hidden layers to train; a `normal` one keeps a normal shape.
+
+    `oblique` is the share of its waves that cross several inputs. One that is not `judged` trains to the end: like a
+    tree of a forest, it may overfit, since its team averages that away and remembers rows that recur.
+    """
 
     name: str
     trunk: TrunkShape
@@ -19,6 +23,8 @@ class Candidate:
     schedule: Schedule
     linear: bool = False
     normal: bool = False
+    oblique: float = 0.0
+    judged: bool = True
 
     def rescheduled(self, rounds: int, **strengths: float) -> "Candidate":
         """The same network, trained for so many rounds with these strengths changed."""
@@ -45,10 +51,12 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
     ]
     if size >= 100 and layout.numeric:
         strengths = {**penalties, "gate": 0.0, "evenness": 1.0, "dropout": 0.1}
-        rounds = int(np.clip(25 * root, 1200, 6000))
+        rounds = int(np.clip(22 * root, 1000, 6000))
         schedule = Schedule(
             rounds, (0.005 if large else 0.01,), decay=0.02, judge_every=2 + 2 * large, strengths=strengths
         )
         trunk = TrunkShape.of(layout, 128, 2, 192) if large else TrunkShape.of(layout, 64, 2, 96)
-        listed.append(Candidate("detailed", trunk, min(batch, 256), schedule))
+        detailed = Candidate("detailed", trunk, min(batch, 256), schedule)
+        local = replace(detailed, name="local", oblique=0.4, judged=large)
+        listed += [local] if large else [detailed, local] if layout.numeric > 1 else [detailed]
     return listed

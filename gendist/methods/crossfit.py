@@ -16,7 +16,7 @@ from gendist.methods.trained import Trained
 from gendist.training.examples import Examples, Folds
 
 _HEAT = 2  # Folds in the first round.
-_RACING_ROWS = 1000  # With fewer rows, two folds say too little to drop a candidate.
+_RACING_ROWS = 2000  # With fewer rows, two folds say too little to drop a candidate.
 
 
 def fit_gcds(examples: Examples, layout: Layout, rng: np.random.Generator, bar: tqdm) -> Trained:

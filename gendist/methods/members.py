@@ -65,9 +65,11 @@ class Fold:
         game = self.family.game(candidate.trunk)
         start = Start(game.shape, rng)
         sample = self.training.x[self.training.typical(rng, 5000)]
-        start.network.trunk.start(start, rng, sample, self.family.layout, linear=candidate.linear)
+        start.network.trunk.start(
+            start, rng, sample, self.family.layout, linear=candidate.linear, oblique=candidate.oblique
+        )
         self.family.start(start, rng, self.line, candidate.normal)
-        feed, judge = self._feed(candidate, rng), self._judge(candidate)
+        feed, judge = self._feed(candidate, rng), self._judge(candidate) if candidate.judged else None
         (weights,), run = train(game, [start.flat()], feed, candidate.schedule, judge=judge, advance=advance)
         return self._member(candidate, weights, replace(run, candidate=candidate.name, member=self.number))
 

@@ -86,7 +86,9 @@ class Trunk(keras.layers.Layer):
         """The norm of the output weights of each run of outputs. A penalty on it can make the run ignore x."""
         return [tf.sqrt(tf.reduce_sum(part**2) + 1e-8) for part in tf.split(self.last.kernel, sizes, axis=1)]
 
-    def start(self, start: Start, rng: np.random.Generator, x: np.ndarray, layout: Layout, *, linear: bool) -> None:
+    def start(
+        self, start: Start, rng: np.random.Generator, x: np.ndarray, layout: Layout, *, linear: bool, oblique: float
+    ) -> None:
         """Start with constant outputs. A `linear` trunk's layers start at zero, where no gradient reaches them."""
         start[self.last.kernel] = 0
         if linear:
@@ -99,7 +101,7 @@ class Trunk(keras.layers.Layer):
             columns = slice(first, first + numeric.shape[1])
             knots = np.quantile(numeric, np.linspace(0, 1, _RAMPS + 1), axis=0)[:, None]
             start[self.knots][..., columns] = knots
-            directions, frequencies = _wave_directions(_ranks(numeric, knots, np), self.layout.waves, rng)
+            directions, frequencies = _wave_directions(_ranks(numeric, knots, np), self.layout.waves, oblique, rng)
             start[self.directions][columns] = directions
             start[self.frequency] = frequencies
             start[self.phase] = rng.uniform(0, 2 * np.pi, self.layout.waves)
@@ -123,14 +125,16 @@ def _wave(turns: Tensor) -> Tensor:
     return 8 * centred * (1 - 2 * tf.abs(centred))
 
 
-def _wave_directions(numeric: np.ndarray, waves: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Most waves run along one input each; the others cross the whitened inputs at random."""
+def _wave_directions(
+    numeric: np.ndarray, waves: int, share: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Waves run along one input each, but for a `share` that cross the whitened inputs at random."""
     width = numeric.shape[1]
     directions = np.zeros((width, waves))
     directions[rng.permutation(width)[np.arange(waves) % width], np.arange(waves)] = 1
     frequencies = 30 ** (rng.permutation(waves) / waves)
-    if 1 < width <= 200:
-        oblique = 2 * waves // 5
+    oblique = int(share * waves)
+    if oblique and 1 < width <= 200:
         power, axes = np.linalg.eigh(np.cov(numeric.T))
         across = axes / np.sqrt(np.abs(power) + 1e-3) @ rng.normal(size=(width, oblique))
         directions[:, -oblique:] = across / np.maximum((numeric @ across).std(axis=0), 0.1)
