@@ -41,6 +41,8 @@ class SeparableMap(Latent):
 
     def features(self, x: np.ndarray) -> np.ndarray:
         """The centred features [rows, features]."""
+        if self.shape.encoder is None:
+            return np.empty((len(x), 0))
         return by_rows(_features, self.shape, self.weights, x) - self.mean_features
 
     def generate(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -82,7 +84,7 @@ class SeparableMap(Latent):
         return np.c_[np.ones(len(x)), self.features(x)].astype(np.float32)
 
     def _at(self, kernel: Kernel, x: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """A kernel at points [rows, m, d]. It is linear in the loadings, which saves work if rows share their points."""
+        """A kernel at points [rows, m, d]. It is linear in the loadings, which saves work if rows share points."""
         loadings, (rows, m, d) = self._loadings(x), u.shape
         terms = loadings.shape[1]
         if u.strides[0] == 0 and rows > terms:

@@ -19,7 +19,7 @@ from gendist.training.loop import Schedule, train
 
 _BATCH = 128
 _SCHEDULE = Schedule(
-    7500, (1e-3, 1e-4), critic_steps=5, anneal=False, momenta=(0.9, 0.999), clip=10.0, memory=500, judge_every=3
+    7500, (1e-3, 3e-4), critic_steps=5, anneal=False, momenta=(0.9, 0.999), clip=10.0, memory=500, judge_every=3
 )
 
 
@@ -33,7 +33,7 @@ def fit(
     critic: Any = (50, 25),
     noise_dim: int = 5,
     divergence: str = "kl",
-    rounds: int = _SCHEDULE.rounds,
+    rounds: int | None = None,
     penalty: float | None = None,
 ) -> Trained:
     """One generator against one critic, on all rows. A round is five steps of the critic and one of the generator."""
@@ -44,9 +44,8 @@ def fit(
         StackShape("critic", layout, d, bodies["critic"], 1),
         choice(divergence, "divergence", DUALS),
     )
-    penalty = 1e-5 if penalty is None else amount(penalty, "penalty")
-    schedule = replace(_SCHEDULE, rounds=whole(rounds, "rounds"), strengths={"penalty": penalty})
-    start = [Start(shape, rng).flat() for shape in game.architectures]
+    schedule = _schedule(game.generator.inputs - noise_dim, examples.size, rounds, penalty)
+    start = [_start(shape, rng) for shape in (game.generator, game.critic)]
     feed = feed_of(examples, examples.latent(examples.rows, rng), _BATCH, (noise_dim,), rng)
     bar.reset(schedule.chunks * schedule.chunk)
     (weights, critic_weights), run = train(game, start, feed, schedule, advance=bar.update)
@@ -58,3 +57,23 @@ def fit(
     notes = [f"With noise_dim={noise_dim}, the draws of {d} responses lie on a surface. Raise it."] * (noise_dim < d)
     runs = (replace(run, candidate="generator"),)
     return Trained(law, runs, f"{networks}, noise {noise_dim}, {divergence}", notes=tuple(notes), options=bodies)
+
+
+def _start(shape: StackShape, rng: np.random.Generator) -> np.ndarray:
+    """Levels start apart, because a slow critic would take too long to part them."""
+    start = Start(shape, rng)
+    for table in start.network.tables:
+        start[table] = rng.normal(size=table.shape)
+    return start.flat()
+
+
+def _schedule(inputs: int, rows: float, rounds: int | None, penalty: float | None) -> Schedule:
+    """With few rows for each input the critic learns them by heart, so train for less long and penalise more.
+
+    The authors set the penalty by hand for each of their models, and a hundred times higher for 30 inputs than for 5.
+    """
+    usual = int(np.clip(15 * rows / max(inputs, 1), 2500, _SCHEDULE.rounds))
+    penalty = min(0.01 * inputs**2 / rows, 0.003) if penalty is None else amount(penalty, "penalty")
+    return replace(
+        _SCHEDULE, rounds=usual if rounds is None else whole(rounds, "rounds"), strengths={"penalty": penalty}
+    )

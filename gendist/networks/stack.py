@@ -10,7 +10,7 @@ from gendist.networks.blueprint import Blueprint, private_randomness
 from gendist.networks.weights import dense
 
 _EMBEDDING = 4  # Numbers that stand for one level of a wide factor.
-_MOST_UNITS = 65_536
+_UNITS = range(1, 65_537)
 
 Body = tuple[int, ...] | Blueprint
 
@@ -18,7 +18,7 @@ Body = tuple[int, ...] | Blueprint
 def read_widths(given: Any, option: str, otherwise: str = "") -> tuple[int, ...]:
     """The widths of hidden layers, from a user's option."""
     widths = tuple(given) if isinstance(given, list | tuple) else (given,)
-    if not all(isinstance(w, numbers.Integral) and not isinstance(w, bool) and 0 < w <= _MOST_UNITS for w in widths):
+    if not all(isinstance(w, numbers.Integral) and not isinstance(w, bool) and w in _UNITS for w in widths):
         raise ValueError(f"`{option}` must be the widths of hidden layers, such as (50, 25){otherwise}, not {given!r}.")
     return tuple(map(int, widths))
 
@@ -101,7 +101,7 @@ def _users_model(blueprint: Blueprint, shape: StackShape) -> tuple[keras.Model, 
     model = blueprint.build()
     advice = (
         f"`{shape.role}` must map one array of shape (rows, {shape.inputs}) to one of shape (rows, units). The first "
-        f"{shape.inputs - shape.extra} columns are the coded covariates. A Sequential model with no Input adapts itself."
+        f"{shape.inputs - shape.extra} columns are the coded covariates. A Sequential with no Input adapts itself."
     )
     try:
         with private_randomness():

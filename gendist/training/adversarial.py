@@ -31,5 +31,5 @@ class Adversarial:
         dual = DUALS[self.divergence](generated, observed)
         if player == 1:
             return critic.own_penalty() - dual
-        squares = sum(tf.reduce_sum(weight**2) for weight in generator.trainable_weights if len(weight.shape) > 1)
+        squares = sum(tf.reduce_sum(each**2) for each in generator.trainable_weights if each.name.endswith("kernel"))
         return dual + strengths["penalty"] * squares + generator.own_penalty()
