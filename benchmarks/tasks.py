@@ -1,5 +1,6 @@
 """Benchmark tasks and their scores. Lower is better for every score."""
 
+import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,6 +96,14 @@ def real(name: str, formula: str, data: pd.DataFrame) -> Task:
     for column in data.select_dtypes(exclude="number"):
         test = test[test[column].isin(train[column])]
     return Task(name, formula, train, test)
+
+
+def parser(description: str) -> argparse.ArgumentParser:
+    """The command line of a benchmark that runs on tasks."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tasks", nargs="*", help="the tasks to run; by default, all")
+    parser.add_argument("--data", type=Path, help="the folder of real tables; without it only simulations run")
+    return parser
 
 
 def load(names: list[str] | None = None, data: Path | None = None) -> list[Task]:

@@ -37,7 +37,7 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
     root, large = np.sqrt(size), size > 15_000
     batch = 512 if size > 150_000 else 256 if large else 128
     penalties = {"gate": 0.4 / root, "scale": 1.3 / root, "shape": 0.6 / root, "prior": 0.05 / size}
-    smooth_rounds = int(np.clip(36 * root, 600, 12_000))
+    smooth_rounds = int(np.clip(36 * root, 1200 if size >= 100 else 600, 6000))
     strengths = {**penalties, "evenness": 0.0, "dropout": 0.0}
     rate, decay = 0.02 * min(1, 140 / root), 0.1 * min(1, 100 / root)
     smooth = Schedule(smooth_rounds, (rate,), decay=decay, judge_every=smooth_rounds // 1000 + 1, strengths=strengths)
@@ -46,7 +46,7 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
         Candidate(
             "linear", trunk, batch, Schedule(0, (0.05,), judge_every=16, strengths=strengths), linear=True, normal=True
         ),
-        Candidate("normal", trunk, batch, smooth, normal=True),
+        *([] if large else [Candidate("normal", trunk, batch, smooth, normal=True)]),
         Candidate("smooth", trunk, batch, smooth),
     ]
     if size >= 100 and layout.numeric:
@@ -56,7 +56,7 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
             rounds, (0.005 if large else 0.01,), decay=0.02, judge_every=2 + 2 * large, strengths=strengths
         )
         trunk = TrunkShape.of(layout, 128, 2, 192) if large else TrunkShape.of(layout, 64, 2, 96)
-        detailed = Candidate("detailed", trunk, min(batch, 256), schedule)
-        local = replace(detailed, name="local", oblique=0.4, judged=large)
+        local = Candidate("local", trunk, min(batch, 256), schedule, oblique=0.4, judged=large)
+        detailed = Candidate("detailed", trunk, batch, replace(schedule, rounds=max(rounds, 2000)))
         listed += [local] if large else [detailed, local] if layout.numeric > 1 else [detailed]
     return listed

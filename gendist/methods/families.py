@@ -118,8 +118,8 @@ class Classifiers(Family):
 
     def candidates(self) -> list[Candidate]:
         """The linear one is multinomial logistic regression, which has to be trained."""
-        linear, _, *others = super().candidates()
-        return [linear.rescheduled(rounds=800, gate=0.0), *others]
+        linear, *others = super().candidates()
+        return [linear.rescheduled(rounds=800, gate=0.0), *(other for other in others if not other.normal)]
 
     def line(self, examples: Examples, rng: np.random.Generator) -> Line:
         """No slopes, and the log share of each class."""
