@@ -34,11 +34,12 @@ class _Laws:
 
     def average(self, read: Callable[[Margin], np.ndarray]) -> np.ndarray:
         """[groups, m] from `read`, which gives [rows, m]."""
-        means = []
+        query, means = self.query, []
         for rows in self.groups:
-            own = replace(self.query, x=self.query.x[rows], y=self.query.y[rows], rows=np.arange(len(rows)), folds=None)
+            folds = None if query.folds is None else query.folds[rows]
+            own = replace(query, x=query.x[rows], y=query.y[rows], rows=np.arange(len(rows)), folds=folds)
             values = by_margin(own, [self.response], lambda margin, _: read(margin))[:, 0]
-            weights = None if self.query.weights is None else self.query.weights[rows]
+            weights = None if query.weights is None else query.weights[rows]
             means.append(np.average(values, axis=0, weights=weights))
         return np.array(means)
 
@@ -76,7 +77,7 @@ def plot_density(fit: Judging, new: Any, *, by: Any, response: str | None, ax: A
         labels = query.frame.index[query.rows]
     names = ["fitted" if pooled else ""] if labels is None else [style.literal(words(label)) for label in labels]
     shuffled = [np.random.default_rng(0).permutation(rows)[:_AVERAGED_ROWS] for rows in groups]
-    laws = _Laws(query, outcome.position, shuffled)
+    laws = _Laws(query if pooled else replace(query, folds=None), outcome.position, shuffled)
     observed = None
     if pooled and query.weights is not None:
         weights = query.weights[query.rows]

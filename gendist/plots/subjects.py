@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from gendist.design.messages import listing, refuse_above
 from gendist.plots import style
@@ -47,6 +48,8 @@ class Outcome:
         axis.set_label_text(style.literal(self.name))
         if isinstance(self.scale, Steps):
             name_ticks(axis, self.scale.values, self.classes)
+        elif self.scale.whole:
+            axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
 
 
 def name_ticks(axis: Axis, places: np.ndarray, names: Any) -> None:

@@ -28,6 +28,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; 
        padding: 0 1rem; overflow-wrap: break-word }
 h1 { font-size: 1.5rem; line-height: 1.25 }
 h2 { font-size: 1.2rem; margin-top: 2.5rem; border-bottom: 1px solid #ccc; break-after: avoid }
+.title { display: none }
 section { overflow-x: auto }
 table { border-collapse: collapse; border-block: 2px solid #444; width: 100%; margin: 1rem 0; font-size: 0.9rem;
         font-variant-numeric: tabular-nums; break-inside: avoid }

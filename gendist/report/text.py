@@ -164,7 +164,7 @@ class Summary(summary.Summary):
 
     def as_html(self) -> str:
         """A fragment of a page."""
-        parts = [f"<p><strong>{html.escape(self.title)}</strong></p>", *(table.as_html() for table in self.tables)]
+        parts = [f'<p class="title"><b>{html.escape(self.title)}</b></p>', *(table.as_html() for table in self.tables)]
         return "\n".join(parts + [f"<p>{html.escape(note)}</p>" for note in self._notes()])
 
     def as_latex(self) -> str:
