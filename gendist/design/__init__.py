@@ -1,7 +1,7 @@
 """From a formula and an untidy table to the numbers that the networks read. Only this folder imports patsy."""
 
 from gendist.design.design import Design
-from gendist.design.inputs import Layout
+from gendist.design.inputs import Layout, Window
 from gendist.design.outliers import wild_cells
 from gendist.design.reading import Table, caller_scope, read_arrays, read_formula
 from gendist.design.responses import Response
@@ -13,6 +13,7 @@ __all__ = [
     "Response",
     "Table",
     "Variable",
+    "Window",
     "caller_scope",
     "read_arrays",
     "read_formula",

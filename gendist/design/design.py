@@ -79,6 +79,10 @@ class Design(Plain):
             _warn_if_far(rows)
         return _spread(x, complete, 0.0), complete
 
+    def recoded(self, x: np.ndarray, frame: pd.DataFrame, *, warn: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """As `covariates`, for the rows of x after a change to their `variables`."""
+        return self.covariates(frame, warn=warn)
+
     def observed(self, frame: pd.DataFrame) -> np.ndarray:
         """y as float64 [rows, responses]: values, 0/1 for a bool, codes for levels, and NaN where missing."""
         for variable in self.response_variables:

@@ -18,15 +18,30 @@ MAX_ONE_HOT = 32  # A factor with more levels is passed as a code, for the netwo
 
 
 @dataclass(frozen=True)
+class Window:
+    """So many `lags` of so many `series`, oldest first, which a recurrent encoder sums up in so many `units`."""
+
+    lags: int
+    series: int
+    units: int
+
+    @property
+    def size(self) -> int:
+        """The number of columns of x."""
+        return self.lags * self.series
+
+
+@dataclass(frozen=True)
 class Layout:
     """The columns of x, in order: `numeric` standardised ones, 0/1 `dummies`, and a code for each wide factor.
 
-    `wide` holds the wide factors' numbers of levels.
+    `wide` holds the wide factors' numbers of levels. A `window` follows these columns, and is no part of `width`.
     """
 
     numeric: int
     dummies: int
     wide: tuple[int, ...]
+    window: Window | None = None
 
     @property
     def width(self) -> int:

@@ -23,12 +23,22 @@ from gendist.design.variables import learn_variable, warn_of_similar_levels
 
 
 @dataclass(frozen=True, eq=False)
+class Source:
+    """The user's whole `frame`, with the positions that `subset` has `chosen` and of those that were `kept`."""
+
+    frame: pd.DataFrame
+    chosen: np.ndarray
+    kept: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """The fitted rows.
 
     `frame` is a private copy on the user's index, with the formula's columns cleaned and the others as given.
     `x` and `y` are as `Design.covariates` and `Design.observed` give them, `weights` have mean 1, and `groups` are
-    integer codes. `dropped` counts the rows that were incomplete or had no weight.
+    integer codes. `dropped` counts the rows that were incomplete or had no weight. A series needs their `source` to
+    tell which rows are neighbours; no fit keeps it.
     """
 
     frame: pd.DataFrame
@@ -37,6 +47,7 @@ class Table:
     weights: np.ndarray
     groups: np.ndarray | None
     dropped: int
+    source: Source | None = None
 
 
 def caller_scope(depth: int) -> Mapping[str, object]:
@@ -78,11 +89,11 @@ def read_formula(
         [*used, extras["groups"]] if "groups" in extras else used, extras.get("weights"), missing
     )
 
-    frame = frame.iloc[chosen[keep]]
+    source, frame = Source(frame, chosen, chosen[keep]), frame.iloc[chosen[keep]]
     rows = _learn_rows(parsed, frame)
     design, x, y = _learn_design(formula, parsed, rows)
     codes = pd.factorize(extras["groups"][keep])[0] if "groups" in extras else None
-    table = Table(_cleaned(frame, rows), x, y, weight, codes, int((~keep).sum()))
+    table = Table(_cleaned(frame, rows), x, y, weight, codes, int((~keep).sum()), source)
     return replace(design, weights=weights_name, groups=groups_name), table
 
 

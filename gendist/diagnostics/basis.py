@@ -54,7 +54,7 @@ class Basis:
         bumps = np.exp(-0.5 * np.square((numeric - self.knots) / self.widths, dtype=np.float32)).reshape(len(x), -1)
         waves = np.cos((plain @ self.directions + self.phases).astype(np.float32))
         levels = [
-            codes[column.astype(np.intp)] for codes, column in zip(self.codes, x.T[plain.shape[1] :], strict=True)
+            codes[column.astype(np.intp)] for codes, column in zip(self.codes, x.T[plain.shape[1] :], strict=False)
         ]
         bumps /= np.sqrt(2 * max(self.layout.numeric, 1))
         waves /= np.sqrt(max(len(self.phases), 1))

@@ -49,7 +49,7 @@ def with_values(design: Design, query: Query, variable: Variable, values: np.nda
     """The rows of a compact query with one variable set to encoded values. Each keeps its held-out networks."""
     frame = query.frame[[each.name for each in design.variables]].copy()
     frame[variable.name] = variable.decode(np.broadcast_to(values, len(frame)).copy())
-    return replace(query, x=design.covariates(frame, warn=False)[0])
+    return replace(query, x=design.recoded(query.x, frame, warn=False)[0])
 
 
 def small_steps(query: Query, variable: Variable, *, named: bool) -> Changes:

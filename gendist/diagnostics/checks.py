@@ -19,6 +19,7 @@ TOLERANCES = {
     "shape": 0.04,
     "worst slice": 0.1,
     "dependence": 0.15,
+    "autocorrelation": 0.1,
     "critic": 0.05,
 }
 """The least departures that matter: in standard deviations, in log spread, in probability, correlation and nats."""

@@ -1,5 +1,6 @@
 """`diagnose()`: all the checks, and one verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -70,7 +71,7 @@ class Diagnosis:
         return plot_diagnosis(self)
 
 
-def diagnose(design: Design, query: Query, *, in_sample: bool) -> Diagnosis:
+def diagnose(design: Design, query: Query, *, in_sample: bool, further: Sequence[checks.Check] = ()) -> Diagnosis:
     """Check at most 20,000 rows, which show any departure that is large enough to matter."""
     query = compact(thinned(query, max(_ROWS // len(query.law.scales), 2000)))
     sample, rng = Sample.of(query), np.random.default_rng(0)
@@ -92,6 +93,7 @@ def diagnose(design: Design, query: Query, *, in_sample: bool) -> Diagnosis:
         found.append(checks.worst_slice(residuals.observed, bins, sample, rng))
     if query.law.joint:
         found.append(checks.dependence(residuals, names, sample))
+    found += further
     critic = train_critic(design.layout, query.x, residuals, sample, rng)
     found.append(checks.criticism(critic, bins, sample))
     observed = pd.DataFrame(residuals.observed, index=query.frame.index, columns=names)

@@ -25,7 +25,7 @@ class _Evidence:
     """Statistics of at most so many held-out rows."""
 
     def __init__(self, examples: Examples, folds: Folds, most: int, rng: np.random.Generator) -> None:
-        self.rows = np.sort(rng.permutation(len(examples))[:most])
+        self.rows = np.sort(rng.permutation(folds.evidence)[:most])
         self.weights = examples.weights[self.rows]
         self.groups = None if examples.groups is None else examples.groups[self.rows]
         self._folds, self._shared = folds, np.flatnonzero(folds.shared)[: max(most // 8, 20)]
@@ -86,7 +86,7 @@ def calibrate(law: Law, examples: Examples, folds: Folds, rng: np.random.Generat
         alone[kind] = reference_table(evidence.held_out(law, strangeness), evidence.weights)
         shift, factor = evidence.gain(law, strangeness) if law.joint else (0.0, 1.0)
         together[kind] = np.stack([shift + factor * alone[kind][0], alone[kind][1]])
-    size = examples.size
+    size = examples.among(folds.evidence).size
     return replace(
         law,
         calibration=replace(law.calibration, tails=tails, regions=together, rows=size),

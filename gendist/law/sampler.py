@@ -70,6 +70,6 @@ class Sampler(Latent):
 def _generate(shape: StackShape, weights: Tensor, rows: tuple[Tensor, Tensor]) -> Tensor:
     x, noise = rows
     n, m, _ = noise.shape
-    inputs = tf.concat([tf.repeat(x[:, None], m, axis=1), noise], axis=2)
     with bound([shape], [weights]) as (generator,):
-        return tf.reshape(generator.call(tf.reshape(inputs, (n * m, -1))), (n, m, -1))
+        inputs = tf.concat([tf.repeat(generator.encode(x)[:, None], m, axis=1), noise], axis=2)
+        return tf.reshape(generator.finish(tf.reshape(inputs, (n * m, -1))), (n, m, -1))

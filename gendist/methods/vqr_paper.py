@@ -40,7 +40,7 @@ def fit(
     widths, body = read_widths(widths, "widths"), read_body(encoder, "encoder")
     if not widths:
         raise ValueError("`widths` needs at least one hidden layer, since a linear potential gives a law of one point.")
-    f = StackShape("encoder", layout, 0, body, None, "elu") if layout.width else None
+    f = StackShape("encoder", layout, 0, body, None, "elu") if layout.width or layout.window else None
     shape = SeparableShape(len(examples.scales), widths, convex, f, template(f).width if f else 0)
     law, run = train_map(shape, examples, whole(rounds, "rounds"), rng, bar)
     networks = f"{potential} potential {describe(widths)}" + (f", encoder {describe(body)}" if f else "")

@@ -7,6 +7,7 @@ from typing import Any
 from gendist.design import Layout
 from gendist.networks.backend import Tensor, keras, tf
 from gendist.networks.blueprint import Blueprint, private_randomness
+from gendist.networks.recurrent import Recurrent
 from gendist.networks.weights import dense
 
 _EMBEDDING = 4  # Numbers that stand for one level of a wide factor.
@@ -49,7 +50,8 @@ class StackShape:
     @property
     def inputs(self) -> int:
         """The width of what the body reads."""
-        return self.layout.numeric + self.layout.dummies + _EMBEDDING * len(self.layout.wide) + self.extra
+        encoded = self.layout.window.units if self.layout.window else 0
+        return self.layout.numeric + self.layout.dummies + _EMBEDDING * len(self.layout.wide) + encoded + self.extra
 
     def build(self) -> "Stack":
         """The network."""
@@ -77,10 +79,22 @@ class Stack(keras.Model):
             steps.append(dense(self.width, shape.outputs))
             self.width = shape.outputs
         self.steps = steps
+        self.encoder = Recurrent(shape.layout.window) if shape.layout.window else None
         self.built = True
 
     def call(self, inputs: Tensor) -> Tensor:
         """From [rows, x and the extra numbers] to [rows, `width`]."""
+        return self.finish(self.encode(inputs))
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        """The same inputs, with any window replaced by its encoding."""
+        if self.encoder is None:
+            return inputs
+        before, window, after = tf.split(inputs, [self.layout.width, self.encoder.window.size, -1], axis=1)
+        return tf.concat([before, self.encoder.call(window), after], axis=1)
+
+    def finish(self, inputs: Tensor) -> Tensor:
+        """The output, from encoded inputs."""
         hidden, end = inputs, self.layout.width
         if self.tables:
             start = end - len(self.tables)

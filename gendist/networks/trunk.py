@@ -5,8 +5,9 @@ from types import ModuleType
 
 import numpy as np
 
-from gendist.design import Layout
+from gendist.design import Layout, Window
 from gendist.networks.backend import Tensor, keras, tf
+from gendist.networks.recurrent import Recurrent
 from gendist.networks.weights import Start, dense, fixed
 
 _EMBEDDING = 4  # Numbers that stand for one level of a wide factor.
@@ -17,7 +18,8 @@ _RAMPS = 8  # Straight pieces in the map from an input to its rank.
 class TrunkShape:
     """`columns` ordinary inputs and the codes of `wide` factors feed `depth` layers of `width` units.
 
-    `waves` periodic features of the numeric inputs let the layers follow fine detail.
+    `waves` periodic features of the numeric inputs let the layers follow fine detail. The encoding of a `window` takes
+    the place of the first columns.
     """
 
     columns: int
@@ -25,16 +27,20 @@ class TrunkShape:
     width: int
     depth: int
     waves: int = 0
+    window: Window | None = None
 
     @classmethod
     def of(cls, layout: Layout, width: int, depth: int, waves: int = 0) -> "TrunkShape":
         """Inputs are padded to a multiple of eight, so that similar tables share compiled code."""
         columns = 8 * max(1, -(-(layout.numeric + layout.dummies) // 8))
-        return cls(columns, layout.wide, width, depth, waves)
+        return cls(
+            columns + (layout.window.units if layout.window else 0), layout.wide, width, depth, waves, layout.window
+        )
 
     def padded(self, x: np.ndarray) -> np.ndarray:
         """x with zero columns in front, as the trunk takes it."""
-        padded = np.zeros((*x.shape[:-1], self.columns + len(self.wide)), np.float32)
+        width = self.columns + len(self.wide) + (self.window.size if self.window else 0)
+        padded = np.zeros((*x.shape[:-1], width), np.float32)
         padded[..., padded.shape[-1] - x.shape[-1] :] = x
         return padded
 
@@ -63,10 +69,14 @@ class Trunk(keras.layers.Layer):
         self.hidden = [dense(size, shape.width, "silu") for size in sizes]
         self.last = dense(shape.width, outputs)
         self.skip = self.add_weight(shape=(inputs, skipped), initializer="zeros", name="skip")
+        self.encoder = Recurrent(shape.window) if shape.window else None
         self.built = True
 
     def call(self, x: Tensor, keep: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The outputs that have a skip path, and the others. `keep` [depth, rows, width] is a dropout mask."""
+        if self.encoder is not None:
+            window = self.encoder.window
+            x = tf.concat([self.encoder.call(x[:, -window.size :]), x[:, window.units : -window.size]], axis=1)
         ordinary = x[:, : self.layout.columns]
         codes = tf.cast(x[:, self.layout.columns :], tf.int32)
         embedded = [tf.gather(table.value, codes[:, j]) for j, table in enumerate(self.tables)]

@@ -16,6 +16,11 @@ _CROSS_FITTED = (
     "chose among the networks and calibrated their combined prediction. Every figure here that compares a fitted row "
     "with its prediction uses networks that did not train on that row."
 )
+_IN_TIME_ORDER = (
+    "Each row was predicted from the rows before it. The rows were split into five blocks in time order. The last two, "
+    "each predicted by networks trained on earlier rows alone, chose among the networks, calibrated their combined "
+    "prediction, and gave the scores and coverage here."
+)
 _IN_SAMPLE = (
     "The model was fitted to all rows and was not calibrated. Figures from the fitted rows are in-sample, and so look "
     "better than those from new rows would."
@@ -34,4 +39,5 @@ def account(fitted: Fitted) -> list[str]:
     details = f" The method was {recipe.method!r}, with seed {recipe.seed} ({record.networks})."
     weights = " Training, calibration, scores and effects used the sampling weights." * record.weighted
     folds = _CROSS_FITTED.format(groups=" that kept each group together" * bool(record.groups))
+    folds = _IN_TIME_ORDER if "Lags" in record.facts else folds
     return [model + details + weights, folds if fitted.membership else _IN_SAMPLE, _READING]

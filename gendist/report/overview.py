@@ -20,6 +20,7 @@ def summarise(fitted: Fitted, tables: Iterable[Table] = (), notes: Iterable[str]
     title = f"{fitted.recipe.estimator.upper()} Distributional Regression Results"
     judged = [_scores(fitted)] if record.scores else []
     judged += [_coverage(fitted)] if record.coverage else []
+    judged += [_autocorrelation(fitted)] if record.autocorrelation else []
     return Summary(title, [_facts(fitted), *judged, *tables], [*warnings, *numbered])
 
 
@@ -31,6 +32,7 @@ def _facts(fitted: Fitted) -> Table:
         ["Formula:", formula],
         *_by_kind("Support:", supports),
         *_by_kind("Covariates:", [(variable.kind, _covariate(variable)) for variable in design.variables]),
+        *([f"{name}:", text] for name, text in record.facts.items()),
         ["Rows used:", f"{record.nobs:,}", "Rows dropped:", f"{record.dropped:,}"],
     ]
     if record.weighted or record.groups:
@@ -112,6 +114,19 @@ def _coverage(fitted: Fitted) -> Table:
     sets = "regions" if law.joint else "sets" if law.scales[0].kind == "categorical" else "intervals"
     header = ["nominal", overall, "95% interval", "narrowest third", "widest third"]
     return Table(rows, header, title=f"Coverage of prediction {sets}, {_where(fitted)}")
+
+
+def _autocorrelation(fitted: Fitted, most: int = 6) -> Table:
+    """The responses with the most, if there are many."""
+    cells = fitted.record.autocorrelation
+    shown = sorted(cells, key=lambda name: -abs(cells[name][1]))[:most]
+    rows = [
+        [name, f"{first:z.3f}", f"{largest:z.3f}", f"{lag:.0f}", f"{pvalue:.3f}", f"{spread:.3f}"]
+        for name, (first, largest, lag, pvalue, spread) in cells.items()
+        if name in shown
+    ]
+    title = "Autocorrelation of the residuals" + f", for the worst {most} responses" * (len(cells) > most)
+    return Table(rows, ["response", "lag 1", "largest", "at lag", "p", "p of spread"], title=title)
 
 
 def _remarks(fitted: Fitted) -> list[str]:

@@ -27,7 +27,8 @@ class Record:
 
     `scores` has `score()` of the fitted rows, `baselines` the same for other models by name, and `coverage` the
     columns of the summary's table of coverage. `problems` were raised as warnings; `notes` are milder.
-    `judged` counts the rows behind these figures.
+    `judged` counts the rows behind these figures. `facts` are further lines for the summary's head, and
+    `autocorrelation` has, by response, the cells of a series' table of it.
     """
 
     nobs: int
@@ -42,6 +43,8 @@ class Record:
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     judged: int = 0
+    facts: dict[str, str] = field(default_factory=dict)
+    autocorrelation: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,12 +21,12 @@ ALPHAS = np.array([0.5, 0.2, 0.1, 0.05])
 _ROWS, _JOINT_ROWS = 20_000, 2000
 
 
-def review(fitted: Fitted) -> Record:
-    """The fit's record, completed from at most 20,000 of its rows, or 2,000 if the response is joint."""
+def review(fitted: Fitted, rows: np.ndarray | None = None) -> Record:
+    """The fit's record, completed from at most 20,000 of its rows or of these; 2,000 if the response is joint."""
     fit, law = Judging(fitted), fitted.law
     query = fit._query_to_judge(None)
     most = min(_JOINT_ROWS, max(100_000 // len(law.scales), 50)) if law.joint else _ROWS
-    query = query.among(np.sort(np.random.default_rng(0).permutation(query.rows)[:most]))
+    query = query.among(np.sort(np.random.default_rng(0).permutation(query.rows if rows is None else rows)[:most]))
     assert query.weights is not None
 
     by_row, name = row_scores(query), main_score(law.scales)

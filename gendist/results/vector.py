@@ -56,8 +56,9 @@ class Vectors(Base):
             if name not in known:
                 raise ValueError(f"`to` changes covariates of the formula. {no_column(name, known)}")
             changed[name] = value
-        moved = self._query(changed)
-        moved = replace(moved, y=_normal_ranks(query), rows=np.intersect1d(query.rows, moved.rows), folds=query.folds)
+        x, complete = self._fitted.design.recoded(query.x, changed)
+        self._fitted.hull.warn_if_outside(x)
+        moved = replace(query, x=x, y=_normal_ranks(query), rows=query.rows[complete[query.rows]])
         return self._by_response(query, moved.each(_generate, 1), labels=True)
 
 

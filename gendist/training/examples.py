@@ -1,6 +1,6 @@
 """The rows as training sees them, and their division into folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,7 +27,7 @@ class Examples:
 
     def among(self, rows: np.ndarray) -> "Examples":
         """The same table, with these rows in place of the present ones."""
-        return Examples(self.x, self.y, self.weights, self.groups, self.scales, rows)
+        return replace(self, rows=rows)
 
     @property
     def size(self) -> float:
@@ -100,6 +100,11 @@ class Folds:
         fold[order] = rng.permuted(np.tile(np.arange(count), (-(-units // count), 1)), axis=1).ravel()[:units]
         shared = rng.permutation(units) < min(units // 10, 2000) * (units >= 50)
         return cls(count, fold[unit], shared[unit])
+
+    @property
+    def evidence(self) -> np.ndarray:
+        """The rows that calibrate and judge the law."""
+        return np.arange(len(self.fold))
 
     def training(self, member: int) -> np.ndarray:
         """The rows that a member learns from."""
