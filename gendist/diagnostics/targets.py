@@ -58,7 +58,9 @@ def _marginal(
     read: Callable[[Margin, np.ndarray], Reading],
     bounds: tuple[float, float] | None = None,
 ) -> Target:
-    names, ends, readers = [], [], []
+    names: list[str] = []
+    ends: list[Any] = []
+    readers: list[Callable[[Margin, np.ndarray], Reading]] = []
     for j in responses:
         name, scale, levels = fit._names[j], fit._fitted.law.scales[j], fit._fitted.design.responses[j].levels
         if isinstance(scale, Steps) and (levels or scale.kind == "categorical"):

@@ -41,7 +41,7 @@ def plot_diagnosis(diagnosis: Diagnosis) -> Figure:
 
 
 def _histogram(ax: Axes, z: np.ndarray, sample: Sample, response: str) -> None:
-    ax.hist(special.ndtr(z), _BARS, (0, 1), weights=sample.shares * _BARS, color=style.SKY, edgecolor="white")
+    ax.hist(special.ndtr(z), _BARS, range=(0, 1), weights=sample.shares * _BARS, color=style.SKY, edgecolor="white")
     chance = 2 * np.sqrt((_BARS - 1) / effective_rows(sample.shares))
     ax.axhspan(max(1 - chance, 0), 1 + chance, color=style.GREY, alpha=0.2, linewidth=0)
     ax.axhline(1, color=style.GREY, linewidth=1)

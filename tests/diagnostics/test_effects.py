@@ -4,6 +4,8 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
+from gendist.design import Layout
+from gendist.diagnostics.basis import Basis
 from gendist.diagnostics.targets import _quantile
 from gendist.law.margin import Margin
 from gendist.support import Steps
@@ -84,6 +86,12 @@ def test_a_quantile_of_whole_values_spreads_each_mass_over_its_step():
     values, influence = _quantile(margin, np.arange(3.0)[:, None], 0.5, smooth=True)
     assert_allclose(values, 1.1)
     assert_allclose(influence[:, 0], [-1, -0.2, 1])
+
+
+@pytest.mark.parametrize("levels", [40, 1000])
+def test_the_basis_tells_the_levels_of_a_wide_factor_apart(levels):
+    x = np.c_[np.zeros(40), np.arange(40)].astype(np.float32)
+    assert np.linalg.matrix_rank(Basis.of(Layout(1, 0, (levels,)), x)(x)) == 40
 
 
 def test_groups_widen_standard_errors(site_fit, site_rows):
