@@ -8,6 +8,7 @@ from gendist.numerics import LOG_ROOT_2PI
 
 BANDWIDTHS = np.geomspace(0.03, 1, 13)
 _WHITENED = 64  # With more responses than this, they are only rescaled.
+_BROAD = 16  # One part in so many is the normal law of all the draws, which thickens the tails.
 _FLOOR = 1e-6  # A variance that gives a flat law some thickness.
 
 
@@ -43,12 +44,16 @@ class Smoothed:
         logits = points @ centres.T - 0.5 * np.sum(centres**2, axis=1)
         top = logits.max(axis=1)
         kernels = np.exp(np.maximum(logits - top[:, None], -60), dtype=np.float32).mean(axis=1)
-        volume = np.sum(np.log(self.bandwidth * self.sds) + LOG_ROOT_2PI)
-        return top + np.log(kernels) - 0.5 * np.sum(points**2, axis=1) - volume
+        squares = 0.5 * np.sum(points**2, axis=1)
+        narrow = top + np.log(kernels * (_BROAD - 1)) - squares - len(self.sds) * np.log(self.bandwidth)
+        volume = np.log(_BROAD) + np.sum(np.log(self.sds) + LOG_ROOT_2PI)
+        return np.logaddexp(narrow, -squares * self.bandwidth**2) - volume
 
     def draw(self, noise: np.ndarray) -> np.ndarray:
         """Points [m, d] of the estimate itself, from standard normal noise [m, d]. The kernels take turns."""
-        white = self.centres[np.arange(len(noise)) % len(self.centres)] + self.bandwidth * noise
+        turns = np.arange(len(noise))
+        white = self.centres[(turns - turns // _BROAD) % len(self.centres)] + self.bandwidth * noise
+        white[_BROAD - 1 :: _BROAD] = noise[_BROAD - 1 :: _BROAD]
         return self.mean + _scaled(white, self.axes, self.sds)
 
 

@@ -19,7 +19,7 @@ from gendist.training.loop import Schedule, train
 
 _BATCH = 128
 _SCHEDULE = Schedule(
-    7500, (1e-3, 3e-4), critic_steps=5, anneal=False, momenta=(0.9, 0.999), clip=10.0, memory=500, judge_every=3
+    7500, (1e-3, 1e-4), critic_steps=5, anneal=False, momenta=(0.9, 0.999), clip=10.0, memory=500, judge_every=3
 )
 
 
@@ -44,18 +44,19 @@ def fit(
         StackShape("critic", layout, d, bodies["critic"], 1),
         choice(divergence, "divergence", DUALS),
     )
-    schedule = _schedule(game.generator.inputs - noise_dim, examples.size, rounds, penalty)
+    fast, slow = _schedules(game.generator.inputs - noise_dim, d, examples.size, rounds, penalty)
     start = [_start(shape, rng) for shape in (game.generator, game.critic)]
     feed = feed_of(examples, examples.latent(examples.rows, rng), _BATCH, (noise_dim,), rng)
-    bar.reset(schedule.chunks * schedule.chunk)
-    (weights, critic_weights), run = train(game, start, feed, schedule, advance=bar.update)
+    bar.reset((fast.chunks + slow.chunks) * fast.chunk)
+    halfway, first = train(game, start, feed, fast, advance=bar.update)
+    (weights, critic_weights), second = train(game, halfway, feed, slow, advance=bar.update)
 
     law = Sampler(game.generator, weights, game.critic, critic_weights)
     if d > 1:
         law = law.tuned(examples.x[examples.typical(rng, 16)], rng)
     networks = ", ".join(f"{role} {describe(body)}" for role, body in bodies.items())
     notes = [f"With noise_dim={noise_dim}, the draws of {d} responses lie on a surface. Raise it."] * (noise_dim < d)
-    runs = (replace(run, candidate="generator"),)
+    runs = (replace(first.followed_by(second), candidate="generator"),)
     return Trained(law, runs, f"{networks}, noise {noise_dim}, {divergence}", notes=tuple(notes), options=bodies)
 
 
@@ -67,13 +68,15 @@ def _start(shape: StackShape, rng: np.random.Generator) -> np.ndarray:
     return start.flat()
 
 
-def _schedule(inputs: int, rows: float, rounds: int | None, penalty: float | None) -> Schedule:
-    """With few rows for each input the critic learns them by heart, so train for less long and penalise more.
+def _schedules(inputs: int, responses: int, rows: float, rounds: Any, penalty: Any) -> tuple[Schedule, Schedule]:
+    """A fast generator finds separate modes, and a slow one then stops circling its critic and regains its spread.
 
-    The authors set the penalty by hand for each of their models, and a hundred times higher for 30 inputs than for 5.
+    With few rows for each input the critic learns them by heart, so train for less long and penalise more. The authors
+    do that by hand: their penalty is a hundred times higher for 30 inputs than for 5.
     """
-    usual = int(np.clip(15 * rows / max(inputs, 1), 2500, _SCHEDULE.rounds))
-    penalty = min(0.01 * inputs**2 / rows, 0.003) if penalty is None else amount(penalty, "penalty")
-    return replace(
-        _SCHEDULE, rounds=usual if rounds is None else whole(rounds, "rounds"), strengths={"penalty": penalty}
-    )
+    crowding = max(inputs, 1) / rows
+    rounds = int(np.clip(15 / crowding, 2500, _SCHEDULE.rounds)) if rounds is None else whole(rounds, "rounds")
+    penalty = float(np.clip((crowding - 0.002) / 2, 1e-6, 0.003)) if penalty is None else amount(penalty, "penalty")
+    rates = _SCHEDULE.rates if responses == 1 else (3e-4, 3e-4)  # A fast joint generator collapses onto a curve.
+    fast = replace(_SCHEDULE, rounds=rounds - rounds // 2, rates=rates, strengths={"penalty": penalty})
+    return fast, replace(fast, rounds=rounds // 2, rates=(2e-4, rates[1]))
