@@ -11,6 +11,8 @@ from gendist.design import caller_scope, read_arrays, read_formula
 from gendist.result import Results, VQRResults
 from gendist.results.fitted import Recipe
 from gendist.results.query import Seed
+from gendist.series import fitting as series
+from gendist.series.result import SeriesResults, VQRSeriesResults
 
 Result = TypeVar("Result", bound=Results)
 
@@ -20,6 +22,8 @@ class _Estimator(Generic[Result]):
 
     _name: ClassVar[str]
     _result: type[Result]
+    _series_result: type[Result]
+    _windows: np.ndarray | None = None
 
     def __init__(
         self,
@@ -31,6 +35,8 @@ class _Estimator(Generic[Result]):
         groups: Any = None,
         **options: Any,
     ) -> None:
+        if getattr(exog, "ndim", 0) == 3:
+            self._windows, exog = np.array(exog), None
         self._design, self._table = read_arrays(endog, exog, missing=missing, weights=weights, groups=groups)
         self._options = options
 
@@ -62,22 +68,27 @@ class _Estimator(Generic[Result]):
         fitting.refuse_weight_lookalikes(options)
         method, support = options.pop("method", "auto"), options.pop("support", None)
         seed, progress = _whole_seed(options.pop("seed", 0)), options.pop("progress", None)
-        fitted = fitting.fit(self._design, self._table, Recipe(self._name, method, support, seed, options), progress)
+        past = (self._windows, options.pop("lags", None), options.pop("panel", None))
+        recipe = Recipe(self._name, method, support, seed, options)
+        if series.is_asked_for(*past, options):
+            fitted, result = series.fit(self._design, self._table, *past, recipe, progress), self._series_result
+        else:
+            fitted, result = fitting.fit(self._design, self._table, recipe, progress), self._result
         for problem in fitted.record.problems:
             alerts.warn(problem)
-        return self._result(fitted)
+        return result(fitted)
 
 
 class GCDS(_Estimator[Results]):
     """`gcds` in statsmodels' spelling: `GCDS(endog, exog).fit()` or `GCDS.from_formula(formula, data).fit()`."""
 
-    _name, _result = "gcds", Results
+    _name, _result, _series_result = "gcds", Results, SeriesResults
 
 
 class VQR(_Estimator[VQRResults]):
     """`vqr` in statsmodels' spelling: `VQR(endog, exog).fit()` or `VQR.from_formula(formula, data).fit()`."""
 
-    _name, _result = "vqr", VQRResults
+    _name, _result, _series_result = "vqr", VQRResults, VQRSeriesResults
 
 
 def gcds(
@@ -112,8 +123,9 @@ def gcds(
         seed: The same data and seed give the same fit.
         method: `"auto"` is cross-fitted and calibrated, and needs no tuning. `"paper"` is the published algorithm.
         progress: Whether to show a bar. By default it shows in a terminal or a notebook.
-        **options: For `method="paper"`: `generator` and `critic` (widths, or a Keras model), `noise_dim`, and
-            `divergence` (`"kl"`, `"js"` or `"chi2"`).
+        **options: For a series: `lags`, the number of earlier rows to condition on, `panel`, a column that tells
+            series apart, and `encoder="lstm"`. For `method="paper"`: `generator` and `critic` (widths, or a Keras
+            model), `noise_dim`, and `divergence` (`"kl"`, `"js"` or `"chi2"`).
     """
     scope = caller_scope(1)
     model = GCDS.from_formula(formula, data, subset, missing=missing, weights=weights, groups=groups, eval_env=scope)

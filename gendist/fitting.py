@@ -18,6 +18,8 @@ from gendist.results.fitted import Fitted, Recipe, Record
 from gendist.results.hull import Hull
 from gendist.results.membership import Membership
 from gendist.results.review import review
+from gendist.series.design import SeriesDesign
+from gendist.series.methods import for_series
 from gendist.support import Scale, learn_scales
 from gendist.support.affine import affine_scales
 from gendist.training.examples import Examples
@@ -56,6 +58,8 @@ def train(
     scales = scales or learn_scales(design, table, recipe.support, straight=straight, plain=recipe.method == "paper")
     examples = Examples(table.x, table.y, table.weights, table.groups, scales, np.arange(len(table.y)))
     method, rng = _method(recipe), np.random.default_rng([recipe.seed, *recipe.estimator.encode()])
+    if isinstance(design, SeriesDesign):
+        method = for_series(method, design, table.frame, recipe)
     with progress_bar(progress, recipe.estimator) as bar:
         trained = method(examples, design.layout, rng, bar, **recipe.options)
     recipe = replace(recipe, options=recipe.options | trained.options)
@@ -71,7 +75,8 @@ def train(
         notes=trained.notes,
     )
     membership = Membership.of(table.x, table.y, folds.fold) if folds else None
-    return Fitted(design, recipe, law, Hull.of(table.x[:, : design.layout.numeric]), membership, record, table)
+    hull = Hull.of(table.x[:, : design.layout.numeric])
+    return Fitted(design, recipe, law, hull, membership, record, replace(table, source=None))
 
 
 def refuse_weight_lookalikes(options: dict[str, Any]) -> None:

@@ -21,6 +21,9 @@ MAX_TERMS = 100_000
 MAX_LINEAR_WIDTH = 2_000
 """Columns of the ordinary design matrix, which has one for every level and interaction."""
 
+MAX_LAGS = 1_000
+"""Earlier rows from which a row of a series is predicted."""
+
 MAX_GRID_ROWS = 10_000_000
 """Rows that `grid()` may build."""
 

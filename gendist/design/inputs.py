@@ -19,7 +19,7 @@ MAX_ONE_HOT = 32  # A factor with more levels is passed as a code, for the netwo
 
 @dataclass(frozen=True)
 class Window:
-    """So many `lags` of so many `series`, oldest first, which a recurrent encoder sums up in so many `units`."""
+    """So many `lags` of so many `series`, oldest first. An LSTM sums them up in so many `units`, if any."""
 
     lags: int
     series: int

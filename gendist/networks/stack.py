@@ -50,7 +50,7 @@ class StackShape:
     @property
     def inputs(self) -> int:
         """The width of what the body reads."""
-        encoded = self.layout.window.units if self.layout.window else 0
+        encoded = (self.layout.window.units or self.layout.window.size) if self.layout.window else 0
         return self.layout.numeric + self.layout.dummies + _EMBEDDING * len(self.layout.wide) + encoded + self.extra
 
     def build(self) -> "Stack":
@@ -79,7 +79,7 @@ class Stack(keras.Model):
             steps.append(dense(self.width, shape.outputs))
             self.width = shape.outputs
         self.steps = steps
-        self.encoder = Recurrent(shape.layout.window) if shape.layout.window else None
+        self.encoder = Recurrent(shape.layout.window) if shape.layout.window and shape.layout.window.units else None
         self.built = True
 
     def call(self, inputs: Tensor) -> Tensor:

@@ -1,6 +1,8 @@
 """Looking a new fit over while its rows are at hand: its scores, its coverage, and anything that went wrong."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,9 +21,11 @@ from gendist.support.shaping import fences
 
 ALPHAS = np.array([0.5, 0.2, 0.1, 0.05])
 _ROWS, _JOINT_ROWS = 20_000, 2000
+Rival = Callable[[Query], dict[str, np.ndarray] | None]
+"""Another model's `row_scores`, if it has any."""
 
 
-def review(fitted: Fitted, rows: np.ndarray | None = None) -> Record:
+def review(fitted: Fitted, rows: np.ndarray | None = None, rivals: dict[str, Rival] | None = None) -> Record:
     """The fit's record, completed from at most 20,000 of its rows or of these; 2,000 if the response is joint."""
     fit, law = Judging(fitted), fitted.law
     query = fit._query_to_judge(None)
@@ -35,8 +39,9 @@ def review(fitted: Fitted, rows: np.ndarray | None = None) -> Record:
     baselines = {"ignoring x": {name: score_ignoring_x(y, weights, law.scales), "skill": 0.0}}
     if "rmse" in scores:
         baselines["ignoring x"]["rmse"] = _spread(query, y, weights)
-    if ols := ols_row_scores(fitted.design, query):
-        baselines["OLS"] = fit._mean_scores(query, ols)
+    for model, rival in (rivals or {"OLS": partial(ols_row_scores, fitted.design)}).items():
+        if theirs := rival(query):
+            baselines[model] = fit._mean_scores(query, theirs)
 
     coverage = _coverage(query, calibrated=fitted.membership is not None)
     problems = _problems(fitted, scores, by_row[name][query.rows] / baselines["ignoring x"][name])

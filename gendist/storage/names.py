@@ -44,12 +44,20 @@ PARTS = {
     "linear potential": "networks.linear_potential.LinearShape",
     "linear transport": "law.linear.LinearTransport",
     "quantile lines": "law.linear.QuantileLines",
+    "window": "design.inputs.Window",
+    "series design": "series.design.SeriesDesign",
+    "timeline": "series.timeline.Timeline",
+    "window reader": "series.anchor.Reader",
+    "anchor": "series.anchor.Anchor",
+    "anchored": "series.law.Anchored",
 }
 """Frozen dataclasses of plain data. One that can hold something unsafe refuses it in a method `check_saved()`."""
 
 RESULTS = {
     "results": "result.Results",
     "vqr results": "result.VQRResults",
+    "series results": "series.result.SeriesResults",
+    "vqr series results": "series.result.VQRSeriesResults",
 }
 """What `load` can return. Each is made from a `Fitted` alone."""
 

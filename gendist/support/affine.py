@@ -17,20 +17,10 @@ def affine_scales(design: Design, table: Table, support: Any) -> tuple[Curve, ..
     for response in design.responses:
         if response.kind in ("text", "ordered"):
             raise ValueError(f"{response.name!r} holds categories, and a linear fit needs numbers.")
+    return tuple(affine(y.mean(), y.std()) for y in table.y.T)
+
+
+def affine(mean: float, sd: float) -> Curve:
+    """t = (y - mean) / sd."""
     ends, none = np.array([-1.0, 1.0]), np.empty((0, 2))
-    return tuple(
-        Curve(
-            "real",
-            Link(),
-            y.mean() + y.std() * ends,
-            ends,
-            -np.inf,
-            np.inf,
-            none[:, 0],
-            none,
-            False,
-            0.0,
-            float(y.std()),
-        )
-        for y in table.y.T
-    )
+    return Curve("real", Link(), mean + sd * ends, ends, -np.inf, np.inf, none[:, 0], none, False, 0.0, float(sd))

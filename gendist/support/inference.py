@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gendist import limits
-from gendist.design import Design, Response, Table
+from gendist.design import Design, Layout, Response, Table
 from gendist.design.messages import listing, refuse_above
 from gendist.support.pilot import Pilot
 from gendist.support.scales import Link, Scale
@@ -20,16 +20,27 @@ _MOST_MASSES = 8
 
 
 def learn_scales(
-    design: Design, table: Table, support: Any, *, straight: bool = False, plain: bool = False
+    design: Design,
+    table: Table,
+    support: Any,
+    *,
+    straight: bool = False,
+    plain: bool = False,
+    layout: Layout | None = None,
 ) -> tuple[Scale, ...]:
-    """A scale for each response. `straight` keeps them near linear; `plain` reads numbers as real by default."""
+    """A scale for each response. `straight` keeps them near linear; `plain` reads numbers as real by default.
+
+    `layout` is that of the table's x, if it is not the design's.
+    """
     stated = _by_response(design, support)
     straight = straight or _are_collinear(table.y)
     scales = []
     for response, y in zip(design.responses, table.y.T, strict=True):
         default = "real" if plain and response.kind != "text" else None
         given = stated.get(response.name)
-        scales.append(_learn(response, y, default if given is None else given, design, table, straight))
+        scales.append(
+            _learn(response, y, default if given is None else given, layout or design.layout, table, straight)
+        )
     return tuple(scales)
 
 
@@ -43,7 +54,7 @@ def _by_response(design: Design, support: Any) -> dict[str, Any]:
     return dict(support)
 
 
-def _learn(response: Response, y: np.ndarray, stated: Any, design: Design, table: Table, straight: bool) -> Scale:
+def _learn(response: Response, y: np.ndarray, stated: Any, layout: Layout, table: Table, straight: bool) -> Scale:
     values, counts = np.unique(y, return_counts=True)
     kind, low, high = _infer(response, values, counts) if stated is None else _check(response, values, stated)
     if kind in ("binary", "ordinal", "categorical"):
@@ -57,7 +68,7 @@ def _learn(response: Response, y: np.ndarray, stated: Any, design: Design, table
     ordinary = tame_rows(y, ~np.isin(y, masses))
     if len(ordinary) < 5 or np.ptp(y[ordinary]) == 0:
         ordinary = np.arange(len(y))
-    pilot = Pilot(table.x, design.layout, ordinary)
+    pilot = Pilot(table.x, layout, ordinary)
     link = choose_link(y, pilot, low, high, whole, straight)
     if whole and stated is None and _step_is_negligible(y[pilot.rows], link, pilot):
         kind, whole = "positive" if low == 0 else "real", False

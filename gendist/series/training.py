@@ -1,0 +1,99 @@
+"""`method="auto"` for a series: the usual candidates, relative to an anchor, and chosen on later rows."""
+
+import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+from tqdm import tqdm
+
+from gendist import parallel
+from gendist.methods import crossfit
+from gendist.methods.blending import blend
+from gendist.methods.candidates import Candidate
+from gendist.methods.families import Family
+from gendist.methods.members import Fold, Member
+from gendist.methods.trained import Trained
+from gendist.numerics import normal_between
+from gendist.series.anchor import Anchor, Reader
+from gendist.series.blocks import EARLY, LATE, Blocks
+from gendist.series.design import SeriesDesign
+from gendist.series.law import Anchored
+from gendist.support.affine import affine
+from gendist.training.examples import Examples
+
+_MOST_ROUNDS, _MOST_LSTM_ROUNDS = 2000, 500
+
+
+@dataclass(frozen=True, eq=False)
+class _Relative(Examples):
+    """Rows as the networks see them: the cells from `low` to `high`, and y within them, are relative to an anchor."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.low[rows], self.high[rows]
+
+
+def fit(
+    examples: Examples, design: SeriesDesign, lateness: np.ndarray, estimator: str, rng: np.random.Generator, bar: tqdm
+) -> Trained:
+    """Race the candidates on the late blocks, and train those that earn a share on the others for as long."""
+    blocks, reader = Blocks.of(lateness), Reader.learn(design, examples.x, lateness)
+    cells, common = examples.cells(examples.rows), estimator == "vqr" and len(examples.scales) > 1
+    t = normal_between(*cells, rng.uniform(1e-9, 1, (len(examples), 1)))
+
+    def anchored(rows: np.ndarray) -> tuple[Anchor, _Relative]:
+        anchor = Anchor.learn(reader, examples.x[rows], t[rows], examples.weights[rows], common=common)
+        return anchor, _relative(examples, anchor, t, cells)
+
+    (anchor, whole), *parts = parallel.each(anchored, [examples.rows, *map(blocks.training, EARLY + LATE)])
+    family = crossfit._family(whole, estimator)(whole, reader.inner_layout, rng)
+    folds = [Fold(_on(family, relative), blocks, k, rng) for k, (_, relative) in enumerate(parts)]
+    members: dict[tuple[str, int], Member] = {}
+
+    def train(candidates: list[Candidate], numbers: tuple[int, ...]) -> None:
+        jobs = [(candidate, folds[k]) for candidate in reversed(candidates) for k in numbers]
+        bar.total = bar.n + len(numbers) * crossfit._rounds(candidates)
+        for member in parallel.each(lambda job: job[1].train(job[0], bar.update), jobs):
+            members[member.candidate.name, member.run.member] = member
+
+    most = _MOST_LSTM_ROUNDS if design.units else _MOST_ROUNDS
+    candidates = [
+        each.rescheduled(min(each.schedule.rounds, most)) for each in family.candidates() if not each.trunk.waves
+    ]
+    candidates = [each for each in candidates if each.linear or not each.normal]
+    train(candidates, LATE)
+    shares = blend([folds[k] for k in LATE], [[members[each.name, k] for k in LATE] for each in candidates])
+    chosen = [
+        (replace(each, judged=False).rescheduled(sum(members[each.name, k].run.kept for k in LATE) // len(LATE)), share)
+        for each, share in zip(candidates, shares.tolist(), strict=True)
+        if share
+    ]
+    train([each for each, _ in chosen], EARLY)
+
+    teams = tuple(
+        crossfit._team(family, [members[each.name, k] for k in EARLY + LATE], share) for each, share in chosen
+    )
+    law = Anchored(family.law(teams), anchor, tuple(own for own, _ in parts))
+    runs = tuple(members[each.name, k].run for each, _ in chosen for k in LATE)
+    blended = ", ".join(f"{share:.0%} {each.name}" for each, share in chosen)
+    return Trained(law, runs, f"{blocks.count} {family.noun}s about an autoregression: {blended}", blocks)
+
+
+def _relative(examples: Examples, anchor: Anchor, t: np.ndarray, cells: tuple[np.ndarray, np.ndarray]) -> _Relative:
+    parts = [anchor.read(examples.x[start : start + 4096]) for start in range(0, len(t), 4096)]
+    forecast, spread, x = map(np.concatenate, zip(*parts, strict=True))
+    r, low, high = ((values - forecast) / spread for values in (t, *cells))
+    scales = tuple(
+        replace(affine(0.0, 1.0), step=float(scale.lumpy or scale.step > 0), sd=float(sd) + 1e-9)
+        for scale, sd in zip(examples.scales, r.std(axis=0), strict=True)
+    )
+    return _Relative(x, r, examples.weights, None, scales, examples.rows, low, high)
+
+
+def _on(family: Family, examples: Examples) -> Family:
+    """The same family, in the same coordinates, on one member's own view of the rows."""
+    family = copy.copy(family)
+    family.examples = examples
+    return family
