@@ -155,6 +155,7 @@ def _remarks(fitted: Fitted) -> list[str]:
         )
     if any(scale.lumpy for scale in law.scales):
         remarks.append(
-            "A value with a probability of its own is wholly in or out, so coverage tends to exceed nominal."
+            "A value with a probability of its own is wholly in or out, so coverage can exceed nominal overall, and "
+            "differ between the thirds."
         )
     return remarks
