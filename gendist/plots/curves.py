@@ -156,7 +156,8 @@ def _shift(sweep: Sweep, i: int, count: int) -> float:
 
 def _draw_curve(ax: Axes, sweep: Sweep, curve: np.ndarray, ends: np.ndarray | None, shift: float, **look: Any) -> None:
     places = sweep.places() + shift
-    ax.plot(places, curve, **(look | ({"linestyle": "none"} if sweep.is_discrete else {"marker": ""})))
+    look |= {"linestyle": "none"} if sweep.is_discrete else {"marker": ""}
+    ax.plot(places, curve, **look)
     if ends is not None and sweep.is_discrete:
         ax.vlines(places, ends[0], ends[1], color=look["color"], alpha=0.35, linewidth=4)
     elif ends is not None:

@@ -24,12 +24,13 @@ def plot_intervals(fit: Judging, data: Any, *, alpha: float, by: Any, response: 
     categorical = outcome.scale.kind == "categorical"
     lows, highs, order = (_sets if categorical else _intervals)(query, outcome, level)
     y = query.y[:, outcome.position] if query.y.size else np.full(len(query.x), np.nan)
-    inside = ((lows <= y[:, None]) & (y[:, None] <= highs)).any(axis=1)
+    inside = np.sum((lows <= y[:, None]) & (y[:, None] <= highs), axis=1) > 0
     reach = 0.2 * np.diff(outcome.scale.values).min() if isinstance(outcome.scale, Steps) else 0
 
     figure, axes = panels_or_one(len(groups), ax, sharey=True)
     abreast = len(groups) > 1 and axes[0] is axes[1]
-    start, middles, titles = 1, [], []
+    start = 1
+    ticks: dict[float, str] = {}
     for i, (panel, rows) in enumerate(zip(axes, groups, strict=True)):
         drawn = evenly(rows[np.argsort(order[rows], kind="stable")], _DRAWN_ROWS)
         places, hit, first = start + np.arange(len(drawn)), inside[drawn], i == 0
@@ -49,13 +50,13 @@ def plot_intervals(fit: Judging, data: Any, *, alpha: float, by: Any, response: 
             share = np.average(inside[rows], weights=query.weights[rows])
             title = f"{title}\n{share:.1%} of {len(rows):,} covered".strip()
         if abreast:
-            middles, titles = [*middles, places.mean()], [*titles, style.literal(title)]
+            ticks[places.mean()] = style.literal(title)
             start = places[-1] + 2 + len(drawn) // 10
         else:
             shown = "rows" if len(drawn) == len(rows) else f"{len(drawn)} of the rows"
             style.label(panel, x=f"{shown}, in order of prediction", title=title)
     if abreast:
-        axes[0].set_xticks(middles, titles)
+        axes[0].set_xticks(list(ticks), list(ticks.values()))
     outcome.mark(axes[0].yaxis)
     style.legend(axes[0], loc="upper left")
     return figure

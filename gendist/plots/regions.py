@@ -101,7 +101,8 @@ def _draw_set(ax: Axes, law: Law, x: np.ndarray, alpha: float, kind: str, kept: 
             return
         stepped = np.array([isinstance(law.scales[j], Steps) for j in kept])
         points = points + stepped * 0.06 * ((i + 1) // 2) * (-1) ** i
-        ax.scatter(*points.T, s=60 if stepped.all() else 14, color=colour, alpha=0.35, linewidths=0, label=label)
+        size = 60 if stepped.all() else 14
+        ax.scatter(points[:, 0], points[:, 1], size, color=colour, alpha=0.35, linewidths=0, label=label)
         return
     pieces = regions.boundary(law, x, alpha, kind)
     if not law.joint:

@@ -91,4 +91,5 @@ def dots(ax: Axes, x: Any, y: Any, **options: Any) -> None:
     """Observed rows behind a fit: smaller and fainter as they grow in number."""
     crowd = float(np.sqrt(max(len(x), 100) / 100))
     usual = {"s": max(16 / crowd, 2), "alpha": max(0.7 / np.sqrt(crowd), 0.15), "color": GREY, "linewidths": 0}
-    ax.scatter(x, y, **(usual | {"zorder": 0.5, "rasterized": len(x) > 2000} | options))
+    options = usual | {"zorder": 0.5, "rasterized": len(x) > 2000} | options
+    ax.scatter(x, y, **options)

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from gendist.law.blocks import NO_FOLD, in_blocks
 from gendist.law.conditional import Law
 from gendist.results.fitted import Fitted
 
-Answer = pd.Series | pd.DataFrame
+Answer: TypeAlias = pd.Series | pd.DataFrame
 Seed = int | np.random.Generator | None
 
 
