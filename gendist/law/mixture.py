@@ -80,12 +80,6 @@ class Mixture(Committee):
         variances = self._coloured(sd**2, self._roots**2) + self._coloured(sd * components.axis, self._roots) ** 2
         return [_table(shares, means[:, j], np.sqrt(variances[:, j])) for j in responses]
 
-    def at_scores(self, x: np.ndarray, z: np.ndarray) -> np.ndarray:
-        """One response's t [rows] at a normal score for each row, which is much quicker than its table."""
-        components = self.outputs(_components, x)
-        means, sds = (self._coloured(part, self._roots)[:, 0] for part in (components.mean, np.exp(components.log_sd)))
-        return by_rows(_bisected, None, (), (self._shares(components), means, sds, z), block=128, blocks=8)
-
     def _shares(self, components: Components) -> np.ndarray:
         """[rows, all members' components]."""
         shares = np.exp(components.log_share) * self.shares[:, None].astype(np.float32)
@@ -142,21 +136,6 @@ def _log_shares(network: keras.Model, x: Tensor) -> Tensor:
 def _log_density(_: None, __: tuple[()], rows: tuple[Components, Tensor]) -> Tensor:
     components, white = rows
     return components.log_density(components.distances(white))
-
-
-def _bisected(_: None, __: tuple[()], rows: tuple[Tensor, ...]) -> Tensor:
-    """A mixture's quantile lies between those of its components. Upper tails are mirrored, to keep their precision."""
-    side = tf.where(rows[3] > 0, -1.0, 1.0)
-    shares, means, sds, z = tf.transpose(rows[0]), side * tf.transpose(rows[1]), tf.transpose(rows[2]), side * rows[3]
-    tail, own = tf.math.erfc(-z * 0.5**0.5), means + sds * z
-
-    def halve(i: Tensor, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        middle = (low + high) / 2
-        below = tf.reduce_sum(shares * tf.math.erfc((means - middle) / sds * 0.5**0.5), axis=0) < tail
-        return i + 1, tf.where(below, middle, low), tf.where(below, high, middle)
-
-    _, low, high = tf.while_loop(lambda i, *_: i < 20, halve, (0, tf.reduce_min(own, 0), tf.reduce_max(own, 0)))
-    return side * (low + high) / 2
 
 
 def _table(shares: np.ndarray, means: np.ndarray, sds: np.ndarray) -> Table:

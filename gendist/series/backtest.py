@@ -15,8 +15,8 @@ from gendist.series.forecast import quantiles
 from gendist.series.neighbours import following
 from gendist.series.timeline import NO_ROW, chains
 
-_DRAWS = 2_000_000  # Values simulated by default, beyond which only some origins are used.
-_LEAST_ORIGINS = 100
+_DRAWS = 1_000_000  # Values simulated by default, beyond which only some origins are used.
+_LEAST_ORIGINS = 200
 
 
 def backtest(

@@ -41,6 +41,11 @@ class SeriesDesign(Design):
         """The columns in which a frame may carry its rows' windows with it."""
         return [f"{name}[t-{lag}]" for lag in range(self.lags, 0, -1) for name in self.series]
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether the window's series are just the responses, so that a path can supply its own next window."""
+        return sorted(self.own) == list(range(len(self.series)))
+
     def windows(self, x: np.ndarray) -> np.ndarray:
         """The latent windows [rows, lags, series] in x."""
         return x[:, self.layout.width :].reshape(len(x), self.lags, len(self.series))
@@ -120,9 +125,13 @@ class SeriesDesign(Design):
         """The series [..., series] on the latent line."""
         return latent_values(values, self.scales, self.series if warn else ())
 
+    def unusual(self, windows: np.ndarray) -> np.ndarray:
+        """Which series [rows, series] end their window far from all the fitted ones."""
+        return ~(np.abs(moves(windows[:, -2:], self.drifting)[:, -1]) <= self.reach)
+
     def warn_if_unusual(self, windows: np.ndarray) -> None:
         """Say so if a window ends far from all the fitted ones."""
-        far = np.abs(moves(windows[:, -2:], self.drifting)[:, -1]) > self.reach
+        far = self.unusual(windows)
         if far.any():
             alerts.warn(
                 f"{far.any(axis=1).sum():,} of {len(far):,} rows follow a level or a jump of "

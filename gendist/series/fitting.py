@@ -20,6 +20,7 @@ from gendist.series.reading import Past, read_series
 from gendist.series.timeline import lateness_of
 
 _UNITS = {"auto": 16, "paper": 32}
+_TRIAL_PATHS, _TRIAL_STEPS = 64, 30
 
 
 def is_asked_for(windows: np.ndarray | None, lags: Any, panel: Any, options: dict[str, Any]) -> bool:
@@ -97,4 +98,20 @@ def _review(fitted: Fitted, design: SeriesDesign, table: Table) -> Record:
         name: (levels.first, levels.largest, levels.lag, levels.pvalue, sizes.pvalue)
         for name, (levels, sizes) in found.items()
     }
-    return replace(record, facts=facts, autocorrelation=cells, notes=(*record.notes, *autocorrelation.notes(found)))
+    notes = (*record.notes, *_instability(fitted, design, table.x[judged]), *autocorrelation.notes(found))
+    return replace(record, facts=facts, autocorrelation=cells, notes=notes)
+
+
+def _instability(fitted: Fitted, design: SeriesDesign, x: np.ndarray) -> list[str]:
+    """A law that is good for one step may still explode when it is fed its own draws, so try that."""
+    from gendist.series.paths import simulate
+
+    if not design.is_closed:
+        return []
+    rng = np.random.default_rng(0)
+    x = rng.choice(x, _TRIAL_PATHS)
+    known = np.repeat(x[:, None, : design.layout.width], _TRIAL_STEPS, axis=1)
+    paths = simulate(fitted.law, design, design.windows(x), known, 1, rng)[:, 0]
+    share = design.unusual(design.latent(paths[..., np.argsort(design.own)])).any(axis=1).mean()
+    note = f"After {_TRIAL_STEPS} steps, {share:.0%} of simulated paths lie far outside the fitted range. Check backtest()."
+    return [note] * bool(share > 0.1)

@@ -17,7 +17,7 @@ from gendist.series.design import SeriesDesign
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PATHS = 1024  # Simulated together.
+_PATHS = 512  # Simulated together.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,7 +123,7 @@ def forecast(fit: Base, design: SeriesDesign, steps: int, history: Any, future: 
 
 def refuse_open_windows(design: SeriesDesign) -> None:
     """A path needs every series of the next window, so all of them must be responses."""
-    if sorted(design.own) != list(range(len(design.series))):
+    if not design.is_closed:
         raise ValueError(
             "The series in this fit's windows are not just its responses, in the same units, so it cannot be run "
             "forward. Use sample() for one step."

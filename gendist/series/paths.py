@@ -6,8 +6,7 @@ import numpy as np
 
 from gendist import parallel
 from gendist.law.conditional import Law
-from gendist.law.mixture import Mixture
-from gendist.numerics import interpolate
+from gendist.law.stepping import Stepper, stepper
 from gendist.series.design import SeriesDesign
 from gendist.series.law import Anchored
 
@@ -19,25 +18,25 @@ def simulate(
     (origins, steps, width), d = known.shape, len(law.scales)
     x = np.empty((origins * size, width + windows[0].size), np.float32)
     x[:, width:] = np.repeat(windows.reshape(origins, -1), size, axis=0)
-    paths, order = np.empty((len(x), steps, d)), np.argsort(design.own)
+    paths, order, draw = np.empty((len(x), steps, d)), np.argsort(design.own), _drawer(law)
     for step in range(steps):
         parallel.stop_if_abandoned()
         x[:, :width] = np.repeat(known[:, step], size, axis=0)
-        paths[:, step] = _draw(law, x, rng)
+        paths[:, step] = law._decoded(draw(x, rng))
         x[:, width:-d] = x[:, width + d :]
         x[:, -d:] = design.latent(paths[:, step, order])
     return paths.reshape(origins, size, steps, d)
 
 
-def _draw(law: Law, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One draw [rows, d] of each row's calibrated law, as `Law.sample` gives, but with no table and one anchor."""
-    latent, levels, forecast, spread = law.latent, law.calibration.levels, np.zeros(1), np.ones(1)
-    if isinstance(latent, Anchored):
-        (forecast, spread, x), latent = latent.anchor.read(x), latent.inner
-    if levels is not None:
-        assert isinstance(latent, Mixture)
-        r = latent.at_scores(x, interpolate(rng.standard_normal(len(x)), *levels[::-1]))[:, None]
-    else:
-        noise = rng.standard_normal((len(x), 1, latent.noise_dim), np.float32)
-        r = replace(law, latent=latent)._stretched(x, latent.generate(x, noise))[:, 0]
-    return law._decoded(forecast + spread * r)
+def _drawer(law: Law) -> Stepper:
+    """Calibration commutes with the anchor, so the networks' own law can be stepped and then moved."""
+    latent = law.latent
+    if not isinstance(latent, Anchored):
+        return stepper(law)
+    inner = stepper(replace(law, latent=latent.inner))
+
+    def draw(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        forecast, spread, x = latent.anchor.read(x)
+        return forecast + spread * inner(x, rng)
+
+    return draw
