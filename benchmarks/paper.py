@@ -45,11 +45,11 @@ def table_one(replications: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "of", "MSE", "std err", "published", "ratio"]).set_index("model")
 
 
-def abalone_coverage(splits: int) -> pd.DataFrame:
+def abalone_coverage(splits: int, method: str = "paper") -> pd.DataFrame:
     abalone, rows = gendist.datasets.abalone(), []
     for seed in range(splits):
         shuffled = abalone.sample(frac=1, random_state=seed)
-        fit = gendist.gcds("rings ~ .", shuffled[:3759], method="paper", seed=seed)
+        fit = gendist.gcds("rings ~ .", shuffled[:3759], method=method, seed=seed)
         rows.append(fit.coverage(shuffled[3759:], alpha=0.1)[["coverage", "width"]].iloc[0])
     return pd.DataFrame(rows).agg(["mean", "sem", "min", "max"]).rename_axis("over splits")
 
