@@ -44,12 +44,12 @@ def fit(
         StackShape("critic", layout, d, bodies["critic"], 1),
         choice(divergence, "divergence", DUALS),
     )
-    fast, slow = _schedules(game.generator.inputs - noise_dim, d, examples.size, rounds, penalty)
+    early, late = _schedules(game.generator, examples.size, rounds, penalty)
     start = [_start(shape, rng) for shape in (game.generator, game.critic)]
     feed = feed_of(examples, examples.latent(examples.rows, rng), _BATCH, (noise_dim,), rng)
-    bar.reset((fast.chunks + slow.chunks) * fast.chunk)
-    halfway, first = train(game, start, feed, fast, advance=bar.update)
-    (weights, critic_weights), second = train(game, halfway, feed, slow, advance=bar.update)
+    bar.reset((early.chunks + late.chunks) * early.chunk)
+    halfway, first = train(game, start, feed, early, advance=bar.update)
+    (weights, critic_weights), second = train(game, halfway, feed, late, advance=bar.update)
 
     law = Sampler(game.generator, weights, game.critic, critic_weights)
     if d > 1:
@@ -68,15 +68,27 @@ def _start(shape: StackShape, rng: np.random.Generator) -> np.ndarray:
     return start.flat()
 
 
-def _schedules(inputs: int, responses: int, rows: float, rounds: Any, penalty: Any) -> tuple[Schedule, Schedule]:
-    """A fast generator finds separate modes, and a slow one then stops circling its critic and regains its spread.
+def _schedules(generator: StackShape, rows: float, rounds: Any, penalty: Any) -> list[Schedule]:
+    """One for each half of training.
 
     With few rows for each input the critic learns them by heart, so train for less long and penalise more. The authors
     do that by hand: their penalty is a hundred times higher for 30 inputs than for 5.
     """
-    crowding = max(inputs, 1) / rows
+    crowding = max(generator.inputs - generator.extra, 1) / rows
     rounds = int(np.clip(15 / crowding, 2500, _SCHEDULE.rounds)) if rounds is None else whole(rounds, "rounds")
     penalty = float(np.clip((crowding - 0.002) / 2, 1e-6, 0.003)) if penalty is None else amount(penalty, "penalty")
-    rates = _SCHEDULE.rates if responses == 1 else (3e-4, 3e-4)  # A fast joint generator collapses onto a curve.
-    fast = replace(_SCHEDULE, rounds=rounds - rounds // 2, rates=rates, strengths={"penalty": penalty})
-    return fast, replace(fast, rounds=rounds // 2, rates=(2e-4, rates[1]))
+    halves = zip((rounds - rounds // 2, rounds // 2), _rates(generator), strict=True)
+    return [replace(_SCHEDULE, rounds=half, rates=rates, strengths={"penalty": penalty}) for half, rates in halves]
+
+
+def _rates(generator: StackShape) -> list[tuple[float, ...]]:
+    """The generator's and the critic's, in each half.
+
+    A deep generator must be fast to find separate modes, but then circles its critic and stays too narrow unless it
+    slows down. A fast joint one collapses onto a curve. One hidden layer moves slowly enough as it is.
+    """
+    if generator.outputs != 1:
+        return [(3e-4, 3e-4), (2e-4, 3e-4)]
+    if isinstance(generator.body, tuple) and len(generator.body) < 2:
+        return [(1e-3, 3e-4)] * 2
+    return [_SCHEDULE.rates, (2e-4, 1e-4)]
