@@ -147,7 +147,7 @@ def ols(x, y):
 
 
 def vqr_package(x, y, epochs=1500):
-    """The `vqr` package's nonlinear solver, with 25 levels an axis. It needs two keywords that libraries have dropped."""
+    """The `vqr` package's nonlinear solver, with 25 levels an axis. It uses two keywords that are now gone."""
     import torch
     from vqr import VectorQuantileRegressor
     from vqr.solvers import regularized_lse

@@ -1,6 +1,6 @@
 """Choosing each candidate's share of the law by how the blend does on held-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,7 @@ from gendist.methods.members import Fold, Member
 
 _LEAST_SHARE = 0.08
 _OPTIMISM = 5.0  # Nats, over all rows, by which choosing checkpoints on the same rows flatters a trained candidate.
+_ROUGHNESS = 0.012  # Nats a row that candidates with waves must gain, since their curves are rough.
 
 
 def blend(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> np.ndarray:
@@ -25,7 +26,8 @@ def blend(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> np.ndar
     losses = family.nats(np.nan_to_num(losses, nan=1e9, posinf=1e9), float(np.nanmin(losses.mean(axis=1))))
     likelihoods = np.exp(losses.min(axis=0) - losses)
     excess = losses.mean(axis=1) - losses.mean(axis=1).min()
-    trained = np.array([not team[0].candidate.linear for team in members])
+    tried = [team[0].candidate for team in members]
+    tolls = [_OPTIMISM / losses.shape[1] * (not one.linear) for one in tried]
     crps = _crps_terms(folds, members) if members[0][0].draws.size else None
 
     log_share = 0.2 if family.responses == 1 else 0.4
@@ -36,19 +38,20 @@ def blend(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> np.ndar
             errors, spreads = crps
             log_crps = np.log(np.maximum(errors @ shares - spreads @ shares @ shares / 2, 1e-12)).sum()
             score = log_share * score + (1 - log_share) * log_crps
-        return score + _OPTIMISM * (shares @ trained) / losses.shape[1]
+        return score + shares @ tolls
 
-    count = len(members)
-    shares = optimize.minimize(
-        objective,
-        np.full(count, 1 / count),
-        method="SLSQP",
-        bounds=[(0, 1)] * count,
-        constraints={"type": "eq", "fun": lambda shares: shares.sum() - 1},
-        options={"ftol": 1e-8},
-    ).x
+    shares, smooth = _best_shares(objective, np.ones(len(tried))), np.array([not one.trunk.waves for one in tried])
+    if smooth.any() and shares[~smooth].any():
+        plainer = _best_shares(objective, smooth.astype(float))
+        shares = plainer if objective(plainer) < objective(shares) + _ROUGHNESS else shares
     shares = np.where(shares >= _LEAST_SHARE, shares, 0)
     return shares / shares.sum()
+
+
+def _best_shares(objective: Callable[[np.ndarray], float], most: np.ndarray) -> np.ndarray:
+    whole = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
+    bounds = optimize.Bounds(0 * most, most)
+    return optimize.minimize(objective, most / most.sum(), method="SLSQP", bounds=bounds, constraints=whole, tol=1e-8).x
 
 
 def _crps_terms(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +78,7 @@ def _disagreement(team: Sequence[Member]) -> np.ndarray | float:
 
 
 def _separation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """E|A - B| - (E|A - A'| + E|B - B'|) / 2 for each response, from draws [rows, responses, size] on the same noise."""
+    """E|A - B| - (E|A - A'| + E|B - B'|) / 2 by response, from draws [rows, responses, size] on the same noise."""
     size = a.shape[-1]
     pooled = mean_distance(np.concatenate([a, b], axis=-1)) * (2 * size - 1) - np.abs(a - b).mean(axis=-1)
     return np.mean(pooled / (size - 1) - mean_distance(a) - mean_distance(b), axis=0)

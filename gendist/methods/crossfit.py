@@ -16,7 +16,7 @@ from gendist.methods.trained import Trained
 from gendist.training.examples import Examples, Folds
 
 _HEAT = 2  # Folds in the first round.
-_RACING_ROWS = 2000  # With fewer rows, two folds say too little to drop a candidate.
+_RACING_ROWS = 1000  # With fewer rows, two folds say too little to drop a candidate.
 
 
 def fit_gcds(examples: Examples, layout: Layout, rng: np.random.Generator, bar: tqdm) -> Trained:
@@ -68,7 +68,7 @@ def fit_auto(examples: Examples, layout: Layout, estimator: str, rng: np.random.
 
 
 def _family(examples: Examples, estimator: str) -> type[Family]:
-    """With one response the optimal map is the quantile function, however that is learned, so vqr needs no potential."""
+    """With one response the optimal map is the quantile function, however it is learned, so vqr needs no potential."""
     if len(examples.scales) > 1:
         return Potentials if estimator == "vqr" else Generators
     return Classifiers if examples.scales[0].kind in ("binary", "categorical") else Generators

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from types import ModuleType
 
 import numpy as np
+from scipy import special
 
 from gendist.design import Layout, Window
 from gendist.networks.backend import Tensor, keras, tf
@@ -11,7 +12,7 @@ from gendist.networks.recurrent import Recurrent
 from gendist.networks.weights import Start, dense, fixed
 
 _EMBEDDING = 4  # Numbers that stand for one level of a wide factor.
-_RAMPS = 8  # Straight pieces in the map from an input to its rank.
+_RAMPS = 8  # Smooth steps in the map from an input to its rank.
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,11 @@ class TrunkShape:
 
 
 class Trunk(keras.layers.Layer):
-    """Gated inputs, SiLU layers, and an output layer with a linear skip path to its first `skipped` outputs."""
+    """Gated inputs, SiLU layers, and an output layer with a linear skip path to its first `skipped` outputs.
+
+    The layers see each input plus a learned multiple of its rank, which stretches the ranges where rows are dense,
+    such as the first year of a growth study.
+    """
 
     def __init__(self, shape: TrunkShape, outputs: int, skipped: int) -> None:
         super().__init__()
@@ -60,8 +65,9 @@ class Trunk(keras.layers.Layer):
         self.tables = [
             self.add_weight(shape=(levels, _EMBEDDING), initializer="zeros", name="embeddings") for levels in shape.wide
         ]
+        self.knots = fixed(self, "knots", _RAMPS + 1, 1, shape.columns)
+        self.warp = self.add_weight(shape=(shape.columns,), initializer="zeros", name="warp")
         if shape.waves:
-            self.knots = fixed(self, "knots", _RAMPS + 1, 1, shape.columns)
             self.directions = fixed(self, "directions", shape.columns, shape.waves)
             self.frequency = self.add_weight(shape=(shape.waves,), initializer="zeros", name="frequency")
             self.phase = self.add_weight(shape=(shape.waves,), initializer="zeros", name="phase")
@@ -80,11 +86,12 @@ class Trunk(keras.layers.Layer):
         ordinary = x[:, : self.layout.columns]
         codes = tf.cast(x[:, self.layout.columns :], tf.int32)
         embedded = [tf.gather(table.value, codes[:, j]) for j, table in enumerate(self.tables)]
-        hidden = gated = tf.concat([ordinary, *embedded], axis=1) * self.gate
+        ranks = _ranks(ordinary, self.knots.value, tf.experimental.numpy)
+        gated = tf.concat([ordinary, *embedded], axis=1) * self.gate
+        hidden = tf.concat([ordinary + self.warp * ranks, *embedded], axis=1) * self.gate
         if self.layout.waves:
-            ranks = _ranks(ordinary, self.knots.value, tf.experimental.numpy)
             turns = (tf.matmul(ranks, self.directions) * self.frequency + self.phase) / (2 * np.pi)
-            hidden = tf.concat([gated, _wave(turns)], axis=1)
+            hidden = tf.concat([hidden, _wave(turns)], axis=1)
         for i, layer in enumerate(self.hidden):
             hidden = layer(hidden) + hidden if i and not self.layout.waves else layer(hidden)
             if keep is not None:
@@ -106,16 +113,24 @@ class Trunk(keras.layers.Layer):
                 start[layer.kernel] = 0
             return
         numeric, first = x[:5000, : layout.numeric], self.layout.columns - layout.numeric - layout.dummies
-        start[self.hidden[0].bias] = 0.3 * rng.normal(size=self.layout.width)
-        if self.layout.waves and numeric.shape[1]:
-            columns = slice(first, first + numeric.shape[1])
-            knots = np.quantile(numeric, np.linspace(0, 1, _RAMPS + 1), axis=0)[:, None]
-            start[self.knots][..., columns] = knots
+        columns = slice(first, first + numeric.shape[1])
+        knots = np.quantile(numeric, np.linspace(0, 1, _RAMPS + 1), axis=0)[:, None]
+        start[self.knots][..., columns] = knots
+        kernel, bias = start[self.hidden[0].kernel], start[self.hidden[0].bias]
+        if not self.layout.waves:
+            # Each unit bends at some row, and an input starts the more stretched the less normal it is.
+            kernel *= np.sqrt(len(kernel) / max(layout.width, 1))
+            bends = self.layout.padded(x[rng.integers(len(x), size=len(bias))])[:, : self.layout.columns]
+            bias[:] = -np.einsum("uc,cu->u", bends, kernel[: self.layout.columns])
+            departure = knots[1:-1, 0] - special.ndtri(np.arange(1, _RAMPS) / _RAMPS)[:, None]
+            start[self.warp][columns] = np.minimum(3 * np.sqrt(np.mean(departure**2, axis=0)), 1)
+        elif numeric.shape[1]:
+            bias[:] = 0.3 * rng.normal(size=len(bias))
             directions, frequencies = _wave_directions(_ranks(numeric, knots, np), self.layout.waves, oblique, rng)
             start[self.directions][columns] = directions
             start[self.frequency] = frequencies
             start[self.phase] = rng.uniform(0, 2 * np.pi, self.layout.waves)
-            start[self.hidden[0].kernel][-self.layout.waves :] /= 2
+            kernel[-self.layout.waves :] /= 2
 
     def start_at(self, start: Start, slopes: np.ndarray, intercepts: np.ndarray) -> None:
         """Make the first outputs a linear function of the ordinary inputs."""
@@ -124,9 +139,9 @@ class Trunk(keras.layers.Layer):
 
 
 def _ranks(x: Tensor, knots: Tensor, xp: ModuleType) -> Tensor:
-    """Each input's rank, with unit variance, so that the waves are finest where the rows are dense."""
-    ramps = xp.clip((x - knots[:-1]) / (knots[1:] - knots[:-1] + 1e-3), 0, 1)
-    return (xp.mean(ramps, axis=0) - 0.5) * 12**0.5
+    """Each input's rank, smoothed, and with about unit variance."""
+    steps = xp.tanh((2 * x - knots[:-1] - knots[1:]) / (knots[1:] - knots[:-1] + 0.02) * 0.8)
+    return xp.mean(steps, axis=0) * 3**0.5
 
 
 def _wave(turns: Tensor) -> Tensor:

@@ -81,7 +81,7 @@ class Asking(Base):
             values = np.asarray(func(self._draws_labelled(law.even_draws(x, _EVEN_DRAWS))))
             if values.shape != (len(x), _EVEN_DRAWS):
                 raise ValueError(
-                    f"`func` must give one number for each draw, with shape {(len(x), _EVEN_DRAWS)}, not {values.shape}."
+                    f"`func` must give one number for each draw: shape {(len(x), _EVEN_DRAWS)}, not {values.shape}."
                 )
             return values.mean(axis=1, dtype=np.float64)
 
