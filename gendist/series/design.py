@@ -20,7 +20,8 @@ _CEILING = 1e6  # Latent values beyond which rows are no longer told apart.
 class SeriesDesign(Design):
     """x is the formula's columns, as `layout` has them, and then `lags` rows of the `series`, oldest first.
 
-    Each series is put on the latent line by its own of the `scales`. `own` has, for each response, the series that is
+    Each series is put on the latent line by its own of the `scales` and `rooms`, as in `within`. `own` has,
+    for each response, the series that is
     its past, or -1. A `drifting` series is read by its changes, and any other by its level; `reach` is how large
     those may be before they are unlike the fitted ones. `units` is the size of the LSTM, if there is one.
     Windows that came ready-made have no `timeline`. `rows` are the user's, from which a forecast goes on.
@@ -29,6 +30,7 @@ class SeriesDesign(Design):
     lags: int
     series: tuple[str, ...]
     scales: tuple[Scale, ...]
+    rooms: np.ndarray
     own: tuple[int, ...]
     drifting: np.ndarray
     reach: np.ndarray
@@ -123,7 +125,7 @@ class SeriesDesign(Design):
 
     def latent(self, values: np.ndarray, *, warn: bool = False) -> np.ndarray:
         """The series [..., series] on the latent line."""
-        return latent_values(values, self.scales, self.series if warn else ())
+        return latent_values(values, self.scales, self.rooms, self.series if warn else ())
 
     def unusual(self, windows: np.ndarray) -> np.ndarray:
         """Which series [rows, series] end their window far from all the fitted ones."""
@@ -166,7 +168,20 @@ def moves(windows: np.ndarray, drifting: np.ndarray) -> np.ndarray:
     return windows - drifting * np.concatenate([windows[:, :1], windows[:, :-1]], axis=1)
 
 
-def latent_values(values: np.ndarray, scales: tuple[Scale, ...], names: tuple[str, ...] = ()) -> np.ndarray:
+def within(low: np.ndarray, high: np.ndarray, room: np.ndarray | float, share: np.ndarray | float) -> np.ndarray:
+    """A point in each cell. In an open one it lies within `room` of the edge, so that reaching a bound is no jump."""
+    if low is not high:
+        with np.errstate(invalid="ignore"):
+            low, high = (
+                np.where(low == -np.inf, np.fmax(low, high - room), low),
+                np.where(high == np.inf, np.fmin(high, low + room), high),
+            )
+    return normal_between(low, high, share)
+
+
+def latent_values(
+    values: np.ndarray, scales: tuple[Scale, ...], rooms: np.ndarray, names: tuple[str, ...] = ()
+) -> np.ndarray:
     """The middle of each value's cell, as float32. A value outside the support stands just beyond the fitted ones.
 
     With `names`, that is worth a warning.
@@ -176,7 +191,7 @@ def latent_values(values: np.ndarray, scales: tuple[Scale, ...], names: tuple[st
     latent = np.empty(values.shape, np.float32)
     for j, scale in enumerate(scales):
         column = values[..., j]
-        t = normal_between(*scale.cell(column), 0.5)
+        t = within(*scale.cell(column), rooms[j], 0.5)
         if (outside := np.isinf(t) & ~np.isnan(column)).any():
             ends = scale.edges[[0, -1]] + [-1, 1] if isinstance(scale, Steps) else scale.latent[[0, -1]]
             t = np.where(outside, ends[(t > 0).astype(int)], t)

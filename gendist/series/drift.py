@@ -5,6 +5,7 @@ import numpy as np
 _CRITICAL = 3.43  # Of the test with a constant, at 1%.
 _SHIFT = 1.5  # Standard deviations between the first and last third, beyond which a series trends. A line has 2.3.
 _MOST_LAGS = 32
+_SLOW = 0.06  # The variance of a change over that of the level, at an autocorrelation of 0.97.
 
 
 def drifts(runs: np.ndarray, lateness: np.ndarray, critical: float = _CRITICAL) -> bool:
@@ -14,21 +15,32 @@ def drifts(runs: np.ndarray, lateness: np.ndarray, critical: float = _CRITICAL) 
     return bool(shift > _SHIFT * last.std() or _reversion(runs[:, -_MOST_LAGS:].astype(np.float64)) < critical)
 
 
-def ties(runs: np.ndarray, lateness: np.ndarray) -> np.ndarray:
-    """Combinations [series, k] of drifting series [rows, steps, series] that do not drift, each of unit variance.
+def is_read_by_changes(runs: np.ndarray, lateness: np.ndarray, series: int) -> bool:
+    """Whether one of so many series drifts, or moves too slowly for networks to learn from its level.
 
-    The candidates are the directions whose changes are largest beside their levels. The best of m directions looks
-    steadier than one does, and the critical value grows with m as those of Johansen's test do.
+    The statistic's square is about the number of independent levels seen, of which each series needs ten.
+    """
+    slow = np.var(runs[:, -1] - runs[:, -2]) < _SLOW * np.var(runs[:, -1])
+    return drifts(runs, lateness, max(_CRITICAL, slow * np.sqrt(10 * series)))
+
+
+def ties(runs: np.ndarray, lateness: np.ndarray) -> np.ndarray:
+    """Combinations [series, k] of drifting series [rows, steps, series] that do not drift.
+
+    A slow series that returns to its level is one. The other candidates are the directions whose changes are largest
+    beside their levels. The best of m directions looks steadier than one does, so the critical value grows with m as
+    those of Johansen's test do.
     """
     count = runs.shape[2]
+    alone = np.eye(count)[:, [not drifts(runs[..., c], lateness) for c in range(count)]]
     if count < 2:
-        return np.empty((count, 0))
+        return alone
     power, axes = np.linalg.eigh(np.cov(runs[:, -1].T))
     whitening = axes[:, power > 1e-10] / np.sqrt(power[power > 1e-10])
     changes = (runs[:, -1] - runs[:, -2]) @ whitening
     directions = whitening @ np.linalg.eigh(changes.T @ changes)[1]
     steady = [not drifts(runs @ direction, lateness, np.sqrt(6.5 * count + 6)) for direction in directions.T]
-    return directions[:, steady]
+    return np.c_[alone, directions[:, steady]]
 
 
 def _reversion(runs: np.ndarray) -> float:

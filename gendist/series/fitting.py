@@ -112,6 +112,6 @@ def _instability(fitted: Fitted, design: SeriesDesign, x: np.ndarray) -> list[st
     x = rng.choice(x, _TRIAL_PATHS)
     known = np.repeat(x[:, None, : design.layout.width], _TRIAL_STEPS, axis=1)
     paths = simulate(fitted.law, design, design.windows(x), known, 1, rng)[:, 0]
-    share = design.unusual(design.latent(paths[..., np.argsort(design.own)])).any(axis=1).mean()
-    note = f"After {_TRIAL_STEPS} steps, {share:.0%} of simulated paths lie far outside the fitted range. Check backtest()."
+    share = design.unusual(design.latent(paths[..., np.argsort(design.own)])).mean(axis=0).max()
+    note = f"After {_TRIAL_STEPS} steps, {share:.0%} of paths lie far outside the fitted range. See backtest()."
     return [note] * bool(share > 0.1)

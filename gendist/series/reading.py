@@ -11,6 +11,7 @@ from gendist.design import Design, Table
 from gendist.design.inputs import refuse_wide_input
 from gendist.design.messages import refuse_above
 from gendist.design.scaling import Scaling
+from gendist.numerics import normal_between
 from gendist.series import drift
 from gendist.series.design import SeriesDesign, latent_values, moves, windows_before
 from gendist.series.timeline import AS_THEY_STAND, Timeline, lateness_of
@@ -84,22 +85,30 @@ def read_series(
     for response, values in zip(design.responses, y.T, strict=True):
         if np.ptp(values) == 0:
             raise ValueError(f"The response {response.name!r} is constant after the first {lags} rows.")
-    scales = _scales(design, table, past, support, straight, plain)
+    scales = list(_scales(design, table, past, support, straight, plain))
+    rooms = np.full(count, np.inf)
+    for j, c in enumerate(past.own):
+        if c >= 0 and isinstance(scale := scales[j], Curve) and len(scale.masses):
+            rooms[c] = (
+                2 * np.abs(np.diff(normal_between(*scale.cell(np.c_[windows[:, -1, c], y[:, j]]), 0.5))).mean() + 1e-3
+            )
+            scales[j] = _narrowed(scale, rooms[c])
     readers = tuple(
         scales[past.own.index(c)] if c in past.own else affine(windows[..., c].mean(), windows[..., c].std() or 1.0)
         for c in range(count)
     )
-    latent, t = latent_values(windows, readers), latent_values(y, scales)
+    latent, t = latent_values(windows, readers, rooms), latent_values(y, tuple(scales), rooms[list(past.own)])
     drifting, lateness = np.zeros(count, bool), lateness_of(past.timeline, frame)
     for j, c in enumerate(past.own):
         if c >= 0 and not plain and isinstance(scales[j], Curve):
-            drifting[c] = drift.drifts(np.c_[latent[..., c], t[:, j]], lateness)
+            drifting[c] = drift.is_read_by_changes(np.c_[latent[..., c], t[:, j]], lateness, count)
     largest = np.abs(moves(latent[:, -2:], drifting)[:, -1]).max(axis=0)
     series = SeriesDesign(
         **{part.name: getattr(design, part.name) for part in fields(design)},
         lags=lags,
         series=past.series,
         scales=readers,
+        rooms=rooms,
         own=past.own,
         drifting=drifting,
         reach=np.exp2(np.ceil(2 * np.log2(2 * largest + 1e-9)) / 2, dtype=np.float64),
@@ -110,7 +119,7 @@ def read_series(
     if past.timeline is None:
         frame = series.frame((frame, windows))
     x, dropped = np.c_[table.x[whole], latent.reshape(len(y), -1)], table.dropped + int((~whole).sum())
-    return series, Table(frame, x, y, weights / weights.mean(), None, dropped), scales
+    return series, Table(frame, x, y, weights / weights.mean(), None, dropped), tuple(scales)
 
 
 def _scales(design: Design, table: Table, past: Past, support: Any, straight: bool, plain: bool) -> tuple[Scale, ...]:
@@ -120,6 +129,17 @@ def _scales(design: Design, table: Table, past: Past, support: Any, straight: bo
     x = np.c_[Scaling.learn(x).apply(x).T, table.x].astype(np.float32)
     layout = replace(design.layout, numeric=design.layout.numeric + x.shape[1] - design.layout.width)
     return learn_scales(design, replace(table, x=x), support, straight=straight, plain=plain, layout=layout)
+
+
+def _narrowed(scale: Curve, room: float) -> Curve:
+    """The scale with no inner point mass wider than `room`. A slow series that rests on a value soon moves on."""
+    inner = scale.cells[np.isfinite(scale.cells).all(axis=1)]
+    widths = inner[:, 1] - inner[:, 0]
+
+    def moved(t: np.ndarray) -> np.ndarray:
+        return t - np.clip((t[..., None] - inner[:, 0]) / widths, 0, 1) @ np.maximum(widths - room, 0)
+
+    return replace(scale, latent=moved(scale.latent), cells=moved(scale.cells))
 
 
 def _refuse_large(lags: int, series: int) -> None:

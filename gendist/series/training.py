@@ -13,15 +13,14 @@ from gendist.methods.candidates import Candidate
 from gendist.methods.families import Family
 from gendist.methods.members import Fold, Member
 from gendist.methods.trained import Trained
-from gendist.numerics import normal_between
 from gendist.series.anchor import Anchor, Reader
 from gendist.series.blocks import EARLY, LATE, Blocks
-from gendist.series.design import SeriesDesign
+from gendist.series.design import SeriesDesign, within
 from gendist.series.law import Anchored
 from gendist.support.affine import affine
 from gendist.training.examples import Examples
 
-_MOST_ROUNDS, _MOST_LSTM_ROUNDS = 2000, 500
+_MOST_ROUNDS, _COSTLY_ROUNDS = 2000, 500  # The second is for an LSTM, or for very many responses.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ def fit(
     """Race the candidates on the late blocks, and train those that earn a share on the others for as long."""
     blocks, reader = Blocks.of(lateness), Reader.learn(design, examples.x, lateness)
     cells, common = examples.cells(examples.rows), estimator == "vqr" and len(examples.scales) > 1
-    t = normal_between(*cells, rng.uniform(1e-9, 1, (len(examples), 1)))
+    t = within(*cells, np.r_[design.rooms, np.inf][list(design.own)], rng.uniform(1e-9, 1, (len(examples), 1)))
 
     def anchored(rows: np.ndarray) -> tuple[Anchor, _Relative]:
         anchor = Anchor.learn(reader, examples.x[rows], t[rows], examples.weights[rows], common=common)
@@ -58,7 +57,7 @@ def fit(
         for member in parallel.each(lambda job: job[1].train(job[0], bar.update), jobs):
             members[member.candidate.name, member.run.member] = member
 
-    most = _MOST_LSTM_ROUNDS if design.units else _MOST_ROUNDS
+    most = _COSTLY_ROUNDS if design.units else int(np.clip(8000 // len(examples.scales), _COSTLY_ROUNDS, _MOST_ROUNDS))
     candidates = [
         each.rescheduled(min(each.schedule.rounds, most)) for each in family.candidates() if not each.trunk.waves
     ]
