@@ -125,7 +125,7 @@ def gcds(
         progress: Whether to show a bar. By default it shows in a terminal or a notebook.
         **options: For a series: `lags`, the number of earlier rows to condition on, `panel`, a column that tells
             series apart, and `encoder="lstm"`. For `method="paper"`: `generator` and `critic` (widths, or a Keras
-            model), `noise_dim`, and `divergence` (`"kl"`, `"js"` or `"chi2"`).
+            model), `noise_dim`, `divergence` (`"kl"`, `"js"` or `"chi2"`), `rounds` and `penalty`.
     """
     scope = caller_scope(1)
     model = GCDS.from_formula(formula, data, subset, missing=missing, weights=weights, groups=groups, eval_env=scope)
@@ -153,7 +153,7 @@ def vqr(
     clusters; `gcds` follows such shapes more closely, but has no ranks.
 
     The arguments are those of `gcds`. The options are `features="linear"`, for linear vector quantile regression,
-    and for `method="paper"`, `potential` (`"smooth"` or `"icnn"`).
+    and for `method="paper"`, `potential` (`"smooth"` or `"icnn"`), `widths`, `encoder` and `rounds`.
     """
     scope = caller_scope(1)
     model = VQR.from_formula(formula, data, subset, missing=missing, weights=weights, groups=groups, eval_env=scope)

@@ -28,7 +28,7 @@ class _Evidence:
         self.rows = np.sort(rng.permutation(folds.evidence)[:most])
         self.weights = examples.weights[self.rows]
         self.groups = None if examples.groups is None else examples.groups[self.rows]
-        self._folds, self._shared = folds, np.flatnonzero(folds.shared)[: max(most // 8, 20)]
+        self._folds, self._shared = folds, np.flatnonzero(folds.shared)[: most // 8]
 
     def held_out(self, law: Law, statistic: Statistic) -> np.ndarray:
         """The statistic of each row, from its own fold's members."""
@@ -71,13 +71,13 @@ class _Evidence:
 def calibrate(law: Law, examples: Examples, folds: Folds, rng: np.random.Generator) -> Law:
     """Calibrate the margins, then the intervals of lumpy responses, then the regions."""
     calibrate_margins = _stretch if law.joint else _relevel
-    most = min(_JOINT_ROWS, max(100_000 // len(law.scales), 50)) if law.joint else _MARGIN_ROWS
+    most = min(_JOINT_ROWS, max(50_000 // len(law.scales), 16)) if law.joint else _MARGIN_ROWS
     evidence = _Evidence(examples, folds, most, rng)
     law = calibrate_margins(law, examples, evidence, rng)
     lumpy = [j for j, scale in enumerate(law.scales) if scale.lumpy and scale.kind != "categorical"]
     tails = _tails(law, examples, evidence, lumpy) if lumpy else {}
 
-    evidence, alone, together = _Evidence(examples, folds, _REGION_ROWS if most >= _JOINT_ROWS else most, rng), {}, {}
+    evidence, alone, together = _Evidence(examples, folds, min(_REGION_ROWS, 25 * most), rng), {}, {}
     for kind in law.region_kinds:
 
         def strangeness(law: Law, rows: np.ndarray, kind: str = kind) -> np.ndarray:

@@ -50,9 +50,10 @@ def boundary(law: Law, x: np.ndarray, alpha: float, kind: str) -> list[np.ndarra
     excess = np.log(pvalues(law, x, grid.reshape(1, -1, len(axes)), kind) / alpha + 1e-30).reshape(grid.shape[:-1])
     if not law.joint:
         changes = np.flatnonzero(np.diff(np.r_[False, excess > 0, False])).reshape(-1, 2)
-        return list(axes[0][changes - [0, 1]])
+        return list(axes[0][changes - np.arange(2)])
     first, second = (np.pad(axis, 1, mode="edge") for axis in axes)
-    return list(contourpy.contour_generator(first, second, np.pad(excess, 1, constant_values=-99)).lines(0))
+    curves = contourpy.contour_generator(first, second, np.pad(excess, 1, constant_values=-99)).lines(0)
+    return [np.asarray(curve) for curve in curves]
 
 
 def _shares(law: Law, strange: np.ndarray, kind: str) -> np.ndarray:

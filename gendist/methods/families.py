@@ -33,8 +33,9 @@ class Family(ABC):
         self.examples, self.layout, self.responses = examples, layout, len(examples.scales)
 
     def candidates(self) -> list[Candidate]:
-        """The networks to try."""
-        return candidates(self.layout, self.examples.size)
+        """The networks to try. Beyond 64 responses a step costs in proportion to them, so there are fewer steps."""
+        listed = candidates(self.layout, self.examples.size)
+        return [one.rescheduled(one.schedule.rounds * 64 // max(self.responses, 64)) for one in listed]
 
     def line(self, examples: Examples, rng: np.random.Generator) -> Line:
         """The linear model of some rows, from which their networks start."""

@@ -85,7 +85,7 @@ def _lines(
             np.r_[-reach - 3, scores, reach + 3],
             np.vstack([lines[0] - 3 * low, lines, lines[-1] + 3 * high]),
         )
-    return QuantileLines(scores, lines), Run(np.arange(2), np.array([np.nan, loss]), np.full(2, np.nan), 1, "linear")
+    return QuantileLines(scores, lines), Run(np.arange(1), np.array([loss]), np.array([np.nan]), 0, "linear")
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ class Fold:
 
         def feed(steps: int) -> dict[str, np.ndarray]:
             rows = self.training.pick(rng, steps, candidate.batch)
-            batch = {name: part.astype(np.float32) for name, part in self.family.targets(rows, rng).items()}
+            batch: Batch = {name: part.astype(np.float32) for name, part in self.family.targets(rows, rng).items()}
             batch["x"] = trunk.padded(self.training.x.take(rows, axis=0))
             if trunk.waves:
                 shape = (steps, trunk.depth, candidate.batch, trunk.width)

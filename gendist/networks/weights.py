@@ -1,7 +1,7 @@
 """A network's weights as one flat vector, so that any number of fits share one Keras model and its compiled code."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Protocol
@@ -11,7 +11,7 @@ import numpy as np
 from gendist.networks.backend import TRACING, Tensor, keras, tf
 
 
-class Architecture(Protocol):
+class Architecture(Hashable, Protocol):
     """A hashable description of a network."""
 
     def build(self) -> keras.Model:

@@ -38,9 +38,9 @@ def share_with_interval(query: Query, hits: np.ndarray, rows: np.ndarray) -> tup
     """The weighted share of hits among the rows, and Wilson's 95% interval for their effective number."""
     assert query.weights is not None
     weights = query.weights[rows] / query.weights[rows].sum()
-    share, size = float(np.clip(weights @ hits[rows], 0, 1)), 1 / np.sum(weights**2)
+    share, size = float(np.clip(weights @ hits[rows], 0, 1)), 1 / float(weights @ weights)
     if query.groups is not None and 0 < share < 1:
-        variance = np.sum(np.bincount(query.groups[rows], weights * (hits[rows] - share)) ** 2)
+        variance = float(np.sum(np.bincount(query.groups[rows], weights * (hits[rows] - share)) ** 2))
         size = min(size, share * (1 - share) / max(variance, 1e-300))
     pull = special.ndtri(0.975) ** 2 / size
     centre, half = (share + pull / 2) / (1 + pull), np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)

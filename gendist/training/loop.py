@@ -1,6 +1,6 @@
 """The one training loop: compiled chunks of Adam steps, averaged weights, and the best held-out checkpoint."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -16,7 +16,7 @@ Feed = Callable[[int], dict[str, np.ndarray]]
 """Gives that many batches, stacked along a first axis."""
 
 
-class Game(Protocol):
+class Game(Hashable, Protocol):
     """What to train; hashable, since it keys the compiled code. Player 0 is the model, and player 1 its critic."""
 
     @property
@@ -86,7 +86,7 @@ def train(
         settings = [done * schedule.chunk, schedule.decay, schedule.clip, schedule.memory]
         settings += [pace * rate for rate in schedule.rates]
         batches = feed(schedule.chunk * schedule.critic_steps)
-        players, average, loss = call(_chunk, static, players, average, batches, np.float32(settings), strengths)
+        players, average, loss = call(_chunk, static, players, average, batches, np.array(settings, "f"), strengths)
         advance(schedule.chunk)
         if (schedule.chunks - done - 1) % schedule.judge_every == 0:
             rounds.append((done + 1) * schedule.chunk)
