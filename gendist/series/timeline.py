@@ -199,7 +199,7 @@ def _usual_step(times: pd.DatetimeIndex, before: np.ndarray, after: np.ndarray) 
         return times.freqstr
     starts = np.linspace(0, max(len(after) - 8, 0), 12).astype(int) if len(after) > 2 else []
     stride = pd.Timedelta(_mode((times[after] - times[before]).to_numpy()))
-    steps = [pd.infer_freq(times[after[start : start + 8]]) for start in starts]
+    steps = [pd.DatetimeIndex(times[after[start : start + 8]], freq="infer").freqstr for start in starts]
     steps += [f"{round(stride.days / 30.4)} months"] * (stride.days >= 28) + [to_offset(stride).freqstr]
     steps += ["B"] * (stride.days == 1)
     forwards = [step for step in dict.fromkeys(steps) if step and not step.startswith("-")]
