@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -23,7 +23,12 @@ def each(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value
     abandoned = threading.Event()
     pool = ThreadPoolExecutor(CORES, initializer=lambda: setattr(_worker, "abandoned", abandoned))
     try:
-        return list(pool.map(function, items))
+        futures = [pool.submit(function, item) for item in items]
+        for future in futures:
+            while not wait([future], timeout=0.1).done:  # An endless wait can sleep through a signal.
+                pass
+            future.result()
+        return [future.result() for future in futures]
     finally:
         abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)

@@ -17,7 +17,7 @@ from gendist.numerics import effective_rows, normal_between, normal_log_density,
 from gendist.training.examples import Examples, Folds
 
 Statistic = Callable[[Law, np.ndarray], np.ndarray]
-_MARGIN_ROWS, _JOINT_ROWS, _REGION_ROWS = 100_000, 2000, 5000
+_MARGIN_ROWS, _JOINT_ROWS, _REGION_ROWS = 100_000, 2000, 4000
 _MEAN_ABSOLUTE = np.sqrt(2 / np.pi)
 
 
@@ -30,9 +30,9 @@ class _Evidence:
         self.groups = None if examples.groups is None else examples.groups[self.rows]
         self._folds, self._shared = folds, np.flatnonzero(folds.shared)[: most // 8]
 
-    def held_out(self, law: Law, statistic: Statistic) -> np.ndarray:
-        """The statistic of each row, from its own fold's members."""
-        return self._gather(law, statistic, self.rows, self._folds.fold[self.rows])
+    def held_out(self, law: Law, statistic: Statistic, every: int = 1) -> np.ndarray:
+        """The statistic of each row, or of every so many, from its own fold's members."""
+        return self._gather(law, statistic, self.rows[::every], self._folds.fold[self.rows[::every]])
 
     def gain(self, law: Law, statistic: Statistic) -> tuple[float, float]:
         """The shift and the factor that turn the statistic under one fold's members into that under all members."""
@@ -77,15 +77,9 @@ def calibrate(law: Law, examples: Examples, folds: Folds, rng: np.random.Generat
     lumpy = [j for j, scale in enumerate(law.scales) if scale.lumpy and scale.kind != "categorical"]
     tails = _tails(law, examples, evidence, lumpy) if lumpy else {}
 
-    evidence, alone, together = _Evidence(examples, folds, min(_REGION_ROWS, 25 * most), rng), {}, {}
-    for kind in law.region_kinds:
-
-        def strangeness(law: Law, rows: np.ndarray, kind: str = kind) -> np.ndarray:
-            return regions.strangeness(law, examples.x[rows], examples.y[rows, None], kind)[:, 0]
-
-        alone[kind] = reference_table(evidence.held_out(law, strangeness), evidence.weights)
-        shift, factor = evidence.gain(law, strangeness) if law.joint else (0.0, 1.0)
-        together[kind] = np.stack([shift + factor * alone[kind][0], alone[kind][1]])
+    evidence = _Evidence(examples, folds, min(_REGION_ROWS, 25 * most), rng)
+    tables = {kind: _region_tables(law, examples, evidence, kind) for kind in law.region_kinds}
+    alone, together = ({kind: pair[i] for kind, pair in tables.items()} for i in (0, 1))
     size = examples.among(folds.evidence).size
     return replace(
         law,
@@ -116,6 +110,28 @@ def reference_table(strangeness: np.ndarray, weights: np.ndarray) -> np.ndarray:
     knots = weighted_quantile(strangeness, 1 - shares, weights) + 1e-4 + 1e-9 * np.arange(len(shares))
     fall = max(np.diff(weighted_quantile(strangeness, np.array([0.8, 0.98]), weights))[0] / np.log(10), 0.05)
     return np.stack([np.r_[knots[0] - 1e-3, knots, knots[-1] + fall], np.r_[0, np.log(shares), np.log(rarest) - 1]])
+
+
+def _region_tables(law: Law, examples: Examples, evidence: _Evidence, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """The reference table for one fold's members, and for all members.
+
+    A yardstick's few draws err alike in every row, and differently for each set of members. It needs no response, so
+    that of all members is measured directly, and only the rest of the strangeness is extrapolated.
+    """
+
+    def strangeness(part: Law, rows: np.ndarray) -> np.ndarray:
+        return regions.strangeness(part, examples.x[rows], examples.y[rows, None], kind)[:, 0]
+
+    def rebasing(part: Law, rows: np.ndarray) -> np.ndarray:
+        x = examples.x[rows]
+        return regions.yardstick(law, x) - regions.yardstick(part, x) if kind == "density" else np.zeros(len(x))
+
+    alone = reference_table(evidence.held_out(law, strangeness), evidence.weights)
+    if not law.joint:
+        return alone, alone
+    offset = evidence.held_out(law, rebasing, every=-(-len(evidence.rows) // 200)).mean()
+    shift, factor = evidence.gain(law, lambda part, rows: strangeness(part, rows) + rebasing(part, rows))
+    return alone, np.stack([shift + factor * (alone[0] + offset), alone[1]])
 
 
 def _normal_scores(examples: Examples, responses: range, rng: np.random.Generator) -> Statistic:

@@ -23,6 +23,11 @@ def strangeness(law: Law, x: np.ndarray, y: np.ndarray, kind: str) -> np.ndarray
     return _fall(law, x, y, law.log_prob(x, y, points=1))
 
 
+def yardstick(law: Law, x: np.ndarray) -> np.ndarray:
+    """Each row's average log density [rows]."""
+    return _heights(law, *law.draws_with_log_prob(x, _YARDSTICK_DRAWS)).mean(axis=1)
+
+
 def pvalues(law: Law, x: np.ndarray, y: np.ndarray, kind: str) -> np.ndarray:
     """The share [rows, m] of rows that are at least as strange. A region holds the y where it is above alpha."""
     return _shares(law, strangeness(law, x, y, kind), kind)
@@ -62,19 +67,15 @@ def _shares(law: Law, strange: np.ndarray, kind: str) -> np.ndarray:
 
 def _fall(law: Law, x: np.ndarray, y: np.ndarray, log_probs: np.ndarray) -> np.ndarray:
     """The strangeness of points y with these log densities."""
-    heights = np.clip(log_probs + _log_units(law, y), -1e6, 1e6)
-    if not law.joint:
-        return _rarity(law, x, heights)
-    draws, typical = law.draws_with_log_prob(x, _YARDSTICK_DRAWS)
-    yardstick = np.mean(np.clip(typical + _log_units(law, draws), -1e5, 1e5), axis=1, keepdims=True)
-    return yardstick - heights
+    heights = _heights(law, y, log_probs)
+    return yardstick(law, x)[:, None] - heights if law.joint else _rarity(law, x, heights)
 
 
 def _rarity(law: Law, x: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """Minus the log probability of a value whose log density is no higher, for one response."""
     (margin,) = law.margins(x)
     values, bounds = margin.slices
-    own = np.clip(margin.log_prob(values) + _log_units(law, values[..., None]), -1e5, 1e5)
+    own = np.maximum(_heights(law, values[..., None], margin.log_prob(values)), -1e5)
     order = np.argsort(own, axis=1)
     own, masses = (np.take_along_axis(part, order, axis=1) for part in (own, np.diff(bounds, axis=1)))
     own, below = own + 1e-9 * np.arange(-own.shape[1], 0), np.log(np.cumsum(masses, axis=1) + 1e-300)
@@ -82,10 +83,9 @@ def _rarity(law: Law, x: np.ndarray, heights: np.ndarray) -> np.ndarray:
     return -interpolate_rows(heights, knots, values)[0]
 
 
-def _log_units(law: Law, y: np.ndarray) -> np.ndarray:
-    """Puts densities per standard deviation, so that their order among masses does not depend on units."""
-    units = np.zeros(y.shape[:-1])
+def _heights(law: Law, y: np.ndarray, log_probs: np.ndarray) -> np.ndarray:
+    """Finite log densities, per standard deviation where they are compared with masses, so units do not matter."""
     for j, scale in enumerate(law.scales):
         if scale.lumpy:
-            units += np.equal(*scale.cell(y[..., j])) * np.log(scale.sd)
-    return units
+            log_probs = log_probs + np.equal(*scale.cell(y[..., j])) * np.log(scale.sd)
+    return np.clip(log_probs, -1e6, 1e6)

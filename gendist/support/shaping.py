@@ -39,6 +39,7 @@ def choose_link(y: np.ndarray, pilot: Pilot, low: float, high: float, whole: boo
         return Link(floor, ceiling)
     distance = tame - floor if np.isfinite(low) else ceiling - tame
     knees = np.geomspace(np.quantile(distance, 0.01) / 4, distance.max() / 2, 8)
+    knees[0] = min(knees[0], distance.std() / 4)  # Data that keep well clear of the bound then never feel it.
     links = [Link(floor, ceiling, float(knee)) for knee in knees]
     if straight:
         return links[0]

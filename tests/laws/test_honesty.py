@@ -1,0 +1,78 @@
+"""Laws 2 and 3: intervals hold their level on new rows, and predicted means add up."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from gendist import GendistWarning
+
+
+def noise(level, fresh, fitted):
+    """The standard error of a coverage, from both the judged and the fitted rows."""
+    return np.sqrt(level * (1 - level) * (1 / fresh + 1 / fitted))
+
+
+def test_intervals_and_regions_hold_their_level_on_new_rows(default_case):
+    table = default_case.fit.coverage(default_case.fresh, alpha=[0.5, 0.2, 0.1, 0.05])
+    errors = (table.coverage - table.nominal) / noise(table.nominal, 4000, 2000)
+    assert (errors > -3).all()
+    assert default_case.lumpy or (errors < 3).all()
+
+
+def test_coverage_holds_up_within_groups(default_case):
+    table = default_case.fit.coverage(default_case.fresh, alpha=0.1, by=["g", "w"])
+    assert len(table) == 8
+    assert (table.coverage > 0.9 - 3.5 * noise(0.9, table.n, table.n / 2)).all()
+
+
+def test_residuals_of_new_rows_are_standard_normal(default_case):
+    residuals = pd.DataFrame(default_case.fit.residuals(default_case.fresh))
+    for column in residuals.to_numpy().T:
+        assert stats.kstest(column, "norm").statistic < 1.95 * np.sqrt(1 / 4000 + 1 / 2000)
+
+
+def test_a_count_interval_has_the_least_coverage_that_reaches_its_level(case_named):
+    case = case_named("count")
+    ends = case.fit.interval(case.fresh, alpha=0.1)
+    assert (ends == ends.round()).all(axis=None)
+    assert 0.9 <= case.fit.coverage(alpha=0.1).coverage.item() < 0.902
+
+
+def test_a_level_too_extreme_to_check_comes_with_a_warning(case_named):
+    case = case_named("real")
+    with pytest.warns(GendistWarning, match="too extreme"):
+        case.fit.interval(case.fresh[:1], alpha=1e-5)
+
+
+def test_outlier_pvalues_exceed_alpha_exactly_inside_the_region(any_case):
+    rows = any_case.fresh[:300]
+    inside = any_case.fit.region(rows, alpha=0.2).contains()
+    assert inside.equals((any_case.fit.outlier_pvalues(rows) > 0.2).rename("contains"))
+    assert 0 < inside.mean() < 1
+
+
+def test_predicted_means_add_up_overall_and_by_decile(numeric_case):
+    means = pd.DataFrame(numeric_case.fit.mean(numeric_case.fresh))
+    for name in numeric_case.responses:
+        errors = numeric_case.fresh[name].astype(float) - means[name]
+        for part in [errors, *(part for _, part in errors.groupby(pd.qcut(means[name].rank(method="first"), 10)))]:
+            assert abs(part.mean()) < 3.5 * part.std() * np.sqrt(3 / len(part))  # The fit saw half as many rows.
+
+
+@pytest.mark.parametrize(
+    ("name", "possible"),
+    [
+        ("positive", lambda y: y > 0),
+        ("bounded", lambda y: (y >= 0) & (y <= 1)),
+        ("count", lambda y: (y >= 0) & (y == y.round())),
+        ("point mass", lambda y: y >= 0),
+        ("ordinal", lambda y: np.isin(y, [0, 2.5, 5, 7.5, 10])),
+        ("categorical", lambda y: np.isin(y, ["red", "green", "blue"])),
+        ("mixed joint", lambda y: (y[..., 0] >= 0) & np.isin(y[..., 1], ["red", "green", "blue"])),
+        ("mixed vector", lambda y: (y >= 0).all(axis=-1) & (y[..., 0] == y[..., 0].round())),
+    ],
+)
+def test_every_draw_is_a_value_that_the_response_can_take(case_named, name, possible):
+    case = case_named(name)
+    assert possible(case.fit.sample(case.fresh[:300], size=200, seed=0)).all()
