@@ -40,7 +40,7 @@ def plot_forecast(forecast: Forecast, ax: Any, response: str | list[str] | None,
         panel.plot(along, quantiles(values, np.array([0.5])), color=style.BLUE, label="median")
         panel.plot(before, past, color=style.BLACK, linewidth=1)
         if followed is not None:
-            look = {"color": style.VERMILION, "linewidth": 1, "label": "observed"}
+            look: dict[str, Any] = {"color": style.VERMILION, "linewidth": 1, "label": "observed"}
             panel.plot(along[: len(followed) + 1], np.r_[past[-1], followed[:, j]], **look)
         if levels := design.responses[j].levels:
             panel.set_yticks(range(len(levels)), [style.literal(level) for level in levels])

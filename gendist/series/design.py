@@ -53,14 +53,20 @@ class SeriesDesign(Design):
         return x[:, self.layout.width :].reshape(len(x), self.lags, len(self.series))
 
     def frame(self, new: Any) -> pd.DataFrame:
-        """As for any design. Ready-made windows come as an array, or with their responses as (targets, windows)."""
+        """As for any design. Ready-made windows come as an array, or with their responses as (targets, windows).
+
+        A plain vector or matrix holds the responses.
+        """
         if isinstance(new, tuple) and len(new) == 2 and np.ndim(new[1]) == 3:
             targets, windows = frames.by_position(new[0], [one.name for one in self.responses]), self.frame(new[1])
             if len(targets) != len(windows):
                 raise ValueError(f"There are {len(targets):,} targets for {len(windows):,} windows.")
             return pd.concat([targets, windows.set_axis(targets.index)], axis=1)
-        if self.timeline is not None and isinstance(new, pd.Series) and [new.name] == list(self.series):
-            return new.to_frame()
+        names = [variable.name for variable in self.response_variables]
+        if self.timeline is not None and isinstance(new, pd.Series) and len(names) == 1 and names[0] not in new.index:
+            return new.to_frame(names[0])
+        if self.timeline is not None and isinstance(new, np.ndarray) and new.ndim < 3 and not frames.is_table(new):
+            return frames.by_position(new, names)
         if frames.is_table(new) or hasattr(new, "to_pandas") or (self.timeline is not None and np.ndim(new) < 3):
             return super().frame(new)
         shape, windows = (self.lags, len(self.series)), np.asarray(new, np.float64)

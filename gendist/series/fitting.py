@@ -94,7 +94,7 @@ def _review(fitted: Fitted, design: SeriesDesign, table: Table) -> Record:
         facts["Drifting"] = f"{design.drifting.sum()} of {len(design.series)} series, read by their changes"
         facts["Held out"] = f"the latest {len(judged):,} rows, each predicted from earlier ones"
     found = autocorrelation.of_residuals(design, query)
-    cells = {
+    cells: dict[str, tuple[float, ...]] = {
         name: (levels.first, levels.largest, levels.lag, levels.pvalue, sizes.pvalue)
         for name, (levels, sizes) in found.items()
     }

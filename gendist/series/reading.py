@@ -99,10 +99,13 @@ def read_series(
     )
     latent, t = latent_values(windows, readers, rooms), latent_values(y, tuple(scales), rooms[list(past.own)])
     drifting, lateness = np.zeros(count, bool), lateness_of(past.timeline, frame)
+    latest = latent[:, [-1, -1]]
     for j, c in enumerate(past.own):
+        if c >= 0:
+            latest[:, 1, c] = t[:, j]
         if c >= 0 and not plain and isinstance(scales[j], Curve):
             drifting[c] = drift.is_read_by_changes(np.c_[latent[..., c], t[:, j]], lateness, count)
-    largest = np.abs(moves(latent[:, -2:], drifting)[:, -1]).max(axis=0)
+    largest = np.abs(moves(latest, drifting)[:, -1]).max(axis=0)
     series = SeriesDesign(
         **{part.name: getattr(design, part.name) for part in fields(design)},
         lags=lags,

@@ -1,6 +1,7 @@
 """Which row comes just before which: the one place where a frame's index is read as time."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -170,7 +171,7 @@ def _unskipped(labels: pd.Index, before: np.ndarray, after: np.ndarray) -> np.nd
     return np.ones(len(before), bool)
 
 
-def _mode(strides: np.ndarray) -> np.generic:
+def _mode(strides: np.ndarray) -> Any:
     values, counts = np.unique(strides, return_counts=True)
     return values[counts.argmax()]
 
@@ -197,7 +198,7 @@ def _usual_step(times: pd.DatetimeIndex, before: np.ndarray, after: np.ndarray) 
     """The spacing that joins most pairs, among those that short stretches of the dates suggest."""
     if times.freq is not None or len(before) == 0:
         return times.freqstr
-    starts = np.linspace(0, max(len(after) - 8, 0), 12).astype(int) if len(after) > 2 else []
+    starts = np.linspace(0, max(len(after) - 8, 0), 12).astype(int)
     stride = pd.Timedelta(_mode((times[after] - times[before]).to_numpy()))
     steps = [pd.DatetimeIndex(times[after[start : start + 8]], freq="infer").freqstr for start in starts]
     steps += [f"{round(stride.days / 30.4)} months"] * (stride.days >= 28) + [to_offset(stride).freqstr]

@@ -58,10 +58,9 @@ def fit(
             members[member.candidate.name, member.run.member] = member
 
     most = _COSTLY_ROUNDS if design.units else int(np.clip(8000 // len(examples.scales), _COSTLY_ROUNDS, _MOST_ROUNDS))
-    candidates = [
-        each.rescheduled(min(each.schedule.rounds, most)) for each in family.candidates() if not each.trunk.waves
-    ]
-    candidates = [each for each in candidates if each.linear or not each.normal]
+    linear, *others = family.candidates()  # Those on the line's own trunk can be stepped together in a simulation.
+    smooth = [each for each in others if each.trunk == linear.trunk and not each.normal]
+    candidates = [linear, *(each.rescheduled(min(each.schedule.rounds, most)) for each in smooth)]
     train(candidates, LATE)
     shares = blend([folds[k] for k in LATE], [[members[each.name, k] for k in LATE] for each in candidates])
     chosen = [
