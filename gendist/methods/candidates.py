@@ -58,5 +58,5 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
         trunk = TrunkShape.of(layout, 128, 2, 192) if large else TrunkShape.of(layout, 64, 2, 96)
         local = Candidate("local", trunk, min(batch, 256), schedule, oblique=0.4, judged=large)
         detailed = Candidate("detailed", trunk, batch, replace(schedule, rounds=max(rounds, 2000)))
-        listed += [local] if large else [detailed, local] if layout.numeric > 1 else [detailed]
+        listed += [local] if large else [detailed, local] if layout.numeric > 1 and size >= 500 else [detailed]
     return listed
