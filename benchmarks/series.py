@@ -168,7 +168,7 @@ def main() -> None:
     parser.add_argument("--protocols", nargs="+", choices=["paper", "time"], default=["paper", "time"])
     parser.add_argument("--rows", type=int, default=1000, help="the most test rows")
     parser.add_argument("--units", type=int, default=32, help="of the LSTM; the paper has 512")
-    parser.add_argument("--rounds", type=int, default=500, help="batches of 128 for method='paper'")
+    parser.add_argument("--rounds", type=int, default=300, help="batches of 128 for method='paper'")
     settings = parser.parse_args()
     warnings.simplefilter("ignore", gendist.GendistWarning)
     if "simulated" in settings.parts:
