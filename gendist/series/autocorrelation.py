@@ -76,6 +76,6 @@ def _correlogram(values: np.ndarray, later: np.ndarray, rows: np.ndarray) -> Cor
     totals = products.sum(axis=0)
     correlations = totals / (later != NO_ROW).sum(axis=0) / (np.mean(centred[rows] ** 2) + 1e-300)
     squares = totals**2 / (np.sum(products**2, axis=0) + 1e-300)
-    worst = int(squares.argmax())
+    worst = int(np.abs(correlations).argmax())
     pvalue = float(special.chdtrc(len(squares), squares.sum()))
     return Correlogram(float(correlations[0]), float(correlations[worst]), worst + 1.0, pvalue)
