@@ -30,7 +30,7 @@ def fit_vqr(examples: Examples, layout: Layout, rng: np.random.Generator, bar: t
 
 
 def fit_auto(examples: Examples, layout: Layout, estimator: str, rng: np.random.Generator, bar: tqdm) -> Trained:
-    family = _family(examples, estimator)(examples, layout, rng)
+    family = family_for(examples, estimator)(examples, layout, rng)
     split = Folds.split(examples, rng, MEMBERS)
     folds = [Fold(family, split, k, rng) for k in range(split.count)]
     teams: dict[str, list[Member]] = {}
@@ -45,12 +45,12 @@ def fit_auto(examples: Examples, layout: Layout, estimator: str, rng: np.random.
         return [(candidate, float(share)) for candidate, share in zip(candidates, shares, strict=True) if share]
 
     candidates = family.candidates()
-    bar.reset(len(folds) * _rounds(candidates))
+    bar.reset(len(folds) * rounds_of(candidates))
     heat = folds[:_HEAT] if examples.size >= _RACING_ROWS else folds
     extend(candidates, heat)
     if len(heat) < len(folds):
         candidates = [candidate for candidate, _ in survivors(candidates, heat)]
-        bar.total = bar.n + (len(folds) - len(heat)) * _rounds(candidates)
+        bar.total = bar.n + (len(folds) - len(heat)) * rounds_of(candidates)
         extend(candidates, folds[len(heat) :])
     chosen = survivors(candidates, folds)
 
@@ -59,7 +59,7 @@ def fit_auto(examples: Examples, layout: Layout, estimator: str, rng: np.random.
     for name in contested:
         teams[name] = parallel.each(lambda member: folds[member.run.member].contest(member, bar.update), teams[name])
 
-    law = family.law(tuple(_team(family, teams[candidate.name], share) for candidate, share in chosen))
+    law = family.law(tuple(team_of(family, teams[candidate.name], share) for candidate, share in chosen))
     runs = tuple(member.run for candidate, _ in chosen for member in teams[candidate.name])
     blended = ", ".join(f"{share:.0%} {candidate.name}" for candidate, share in chosen)
     return Trained(
@@ -67,17 +67,19 @@ def fit_auto(examples: Examples, layout: Layout, estimator: str, rng: np.random.
     )
 
 
-def _family(examples: Examples, estimator: str) -> type[Family]:
+def family_for(examples: Examples, estimator: str) -> type[Family]:
     """With one response the optimal map is the quantile function, however it is learned, so vqr needs no potential."""
     if len(examples.scales) > 1:
         return Potentials if estimator == "vqr" else Generators
     return Classifiers if examples.scales[0].kind in ("binary", "categorical") else Generators
 
 
-def _rounds(candidates: Sequence[Candidate]) -> int:
+def rounds_of(candidates: Sequence[Candidate]) -> int:
+    """The rounds that one member of each trains for at most."""
     return sum(candidate.schedule.chunks * candidate.schedule.chunk for candidate in candidates)
 
 
-def _team(family: Family, members: Sequence[Member], share: float) -> Team:
+def team_of(family: Family, members: Sequence[Member], share: float) -> Team:
+    """One candidate's members, in the order of their folds."""
     candidate, weights = members[0].candidate, np.stack([member.weights for member in members])
     return Team(candidate.name, family.game(candidate.trunk).shape, weights, tuple(range(len(members))), share)

@@ -23,7 +23,7 @@ def refit(
     rows = np.r_[drawn, np.setdiff1d(examples.rows, drawn)]
     x, y, weights = examples.x[rows], examples.y[rows], examples.weights[rows]
     sample = replace(examples, x=x, y=y, weights=weights, groups=None, rows=np.arange(len(drawn)))
-    family = crossfit._family(sample, estimator)(sample, layout, rng)
+    family = crossfit.family_for(sample, estimator)(sample, layout, rng)
     split = Folds(2, (np.arange(len(rows)) < len(drawn)).astype(np.int8), np.zeros(len(rows), bool))
     fold, names = Fold(family, split, 0, rng), {team.name for team in original.teams}
     members = [
@@ -32,4 +32,4 @@ def refit(
         if candidate.linear or candidate.name in names or not (candidate.normal or candidate.trunk.waves)
     ]
     shares = zip(members, blend([fold], members), strict=True)
-    return family.law(tuple(crossfit._team(family, team, float(share)) for team, share in shares if share))
+    return family.law(tuple(crossfit.team_of(family, team, float(share)) for team, share in shares if share))

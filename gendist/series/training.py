@@ -47,13 +47,13 @@ def fit(
         return anchor, _relative(examples, anchor, t, cells)
 
     (anchor, whole), *parts = parallel.each(anchored, [examples.rows, *map(blocks.training, EARLY + LATE)])
-    family = crossfit._family(whole, estimator)(whole, reader.inner_layout, rng)
+    family = crossfit.family_for(whole, estimator)(whole, reader.inner_layout, rng)
     folds = [Fold(_on(family, relative), blocks, k, rng) for k, (_, relative) in enumerate(parts)]
     members: dict[tuple[str, int], Member] = {}
 
     def train(candidates: list[Candidate], numbers: tuple[int, ...]) -> None:
         jobs = [(candidate, folds[k]) for candidate in reversed(candidates) for k in numbers]
-        bar.total = bar.n + len(numbers) * crossfit._rounds(candidates)
+        bar.total = bar.n + len(numbers) * crossfit.rounds_of(candidates)
         for member in parallel.each(lambda job: job[1].train(job[0], bar.update), jobs):
             members[member.candidate.name, member.run.member] = member
 
@@ -71,7 +71,7 @@ def fit(
     train([each for each, _ in chosen], EARLY)
 
     teams = tuple(
-        crossfit._team(family, [members[each.name, k] for k in EARLY + LATE], share) for each, share in chosen
+        crossfit.team_of(family, [members[each.name, k] for k in EARLY + LATE], share) for each, share in chosen
     )
     law = Anchored(family.law(teams), anchor, tuple(own for own, _ in parts))
     runs = tuple(members[each.name, k].run for each, _ in chosen for k in LATE)
