@@ -53,9 +53,9 @@ def areas(_: Path | None) -> pd.DataFrame:
 
 
 def claims(data: Path | None) -> pd.DataFrame:
-    """All rows of car_claims, out of fold."""
+    """The 65,856 fitted rows of car_claims, out of fold."""
     (task,) = tasks.load(["car_claims"], data)
-    table = pd.concat([task.train, task.test])
+    table = task.train
     fit = gendist.gcds(task.formula, table)
 
     def answers(law, x, _):
