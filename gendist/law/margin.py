@@ -58,8 +58,8 @@ class Margin:
     def log_prob(self, y: np.ndarray) -> np.ndarray:
         """The log mass of a value that has one, and the log density of any other."""
         low, high = self.scale.cell(y)
-        z, slope = interpolate_rows(low, self.t, self.z)
-        density = normal_log_density(z) + np.log(slope) + self.scale.log_slope(y)
+        z = interpolate_rows(low, self.t, self.z)[0]
+        density = normal_log_density(z) + self._log_slope(low) + self.scale.log_slope(y)
         if not self.scale.lumpy:
             return density
         return np.where(high > low, normal_log_mass(*self.scores_of_cell(low, high)), density)
@@ -95,6 +95,12 @@ class Margin:
     def slices(self) -> Slices:
         """The law in slices that no lump straddles."""
         return self._sliced(self.scale.cuts(self.t))
+
+    def _log_slope(self, t: np.ndarray) -> np.ndarray:
+        """log dz/dt, joined up between the middles of the segments so that the density has no steps."""
+        middles, slopes = (self.t[:, 1:] + self.t[:, :-1]) / 2, np.diff(self.z, axis=1) / np.diff(self.t, axis=1)
+        inside = np.clip(t, middles[:, :1], middles[:, -1:])
+        return np.log(np.maximum(interpolate_rows(inside, middles, slopes)[0], 1e-300))
 
     def _sliced(self, cuts: np.ndarray) -> Slices:
         if np.array_equal(cuts, self.t):

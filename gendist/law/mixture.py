@@ -14,6 +14,7 @@ from gendist.networks.generator import Components
 from gendist.numerics import interpolate_rows, segments
 
 _COARSE, _FINE = 40, 128  # Points of the two passes that lay out a margin's table.
+_RUNNING_SUM = np.triu(np.ones((_COARSE - 1, _COARSE), np.float32), 1)
 _GROUP = 8  # Components that the margin's kernel adds at a time.
 
 
@@ -175,9 +176,10 @@ def _refined(_: None, groups: Tensor, rows: tuple[Tensor, Tensor]) -> tuple[Tens
 
     tail = tf.clip_by_value(tails(coarse), 1e-30, 1 - 1e-7)
     log_odds = tf.where(coarse < 0, 1.0, -1.0) * tf.math.log(tail / (1 - tail))
-    effort = tf.asinh(log_odds / 2) + tf.linspace(0.0, 3.0, _COARSE)
+    steps, below = coarse[:, 1:] - coarse[:, :-1], tf.sigmoid(log_odds)
+    bulk = tf.matmul(tf.sqrt(tf.nn.relu(below[:, 1:] - below[:, :-1]) * steps), _RUNNING_SUM)  # Finds every mode.
+    effort = tf.asinh(log_odds / 2) + 6 * bulk / (bulk[:, -1:] + 1e-30) + tf.linspace(0.0, 3.0, _COARSE)
     marks = effort[:, :1] + (effort[:, -1:] - effort[:, :1]) * tf.linspace(0.0, 1.0, _FINE)
     covered = (marks[:, None] - effort[:, :-1, None]) / tf.maximum(effort[:, 1:] - effort[:, :-1], 1e-6)[..., None]
-    steps = (coarse[:, 1:] - coarse[:, :-1])[..., None]
-    fine = coarse[:, :1] + tf.reduce_sum(steps * tf.clip_by_value(covered, 0.0, 1.0), axis=1)
+    fine = coarse[:, :1] + tf.reduce_sum(steps[..., None] * tf.clip_by_value(covered, 0.0, 1.0), axis=1)
     return fine, tails(fine)

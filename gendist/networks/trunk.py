@@ -108,6 +108,9 @@ class Trunk(keras.layers.Layer):
     ) -> None:
         """Start with constant outputs. A `linear` trunk's layers start at zero, where no gradient reaches them."""
         start[self.last.kernel] = 0
+        # Embeddings start at zero, and learn first as intercepts: no gradient would reach them through the layers.
+        intercepts = np.eye(_EMBEDDING, self.skip.shape[1]) * (np.arange(self.skip.shape[1]) < self.skip.shape[1] - 1)
+        start[self.skip][self.layout.columns :] = np.tile(intercepts, (len(self.tables), 1))
         if linear:
             for layer in self.hidden:
                 start[layer.kernel] = 0
