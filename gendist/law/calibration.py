@@ -22,12 +22,13 @@ _MEAN_ABSOLUTE = np.sqrt(2 / np.pi)
 
 
 class _Evidence:
-    """Statistics of at most so many held-out rows."""
+    """Statistics of at most so many held-out rows, each of which works with about so many `draws`."""
 
-    def __init__(self, examples: Examples, folds: Folds, most: int, rng: np.random.Generator) -> None:
+    def __init__(self, examples: Examples, folds: Folds, most: int, rng: np.random.Generator, draws: int = 128) -> None:
         self.rows = np.sort(rng.permutation(folds.evidence)[:most])
         self.weights = examples.weights[self.rows]
         self.groups = None if examples.groups is None else examples.groups[self.rows]
+        self._draws = draws
         self._folds, self._shared = folds, np.flatnonzero(folds.shared)[: most // 8]
 
     def held_out(self, law: Law, statistic: Statistic, every: int = 1) -> np.ndarray:
@@ -63,9 +64,10 @@ class _Evidence:
             effect *= max(1.0, np.sum(np.bincount(self.groups, terms) ** 2) / np.sum(terms**2))
         return effect
 
-    @staticmethod
-    def _gather(law: Law, statistic: Statistic, rows: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
-        return in_blocks(law, lambda law, i: statistic(law, rows[i]), np.arange(len(rows)), len(rows), folds=folds)
+    def _gather(self, law: Law, statistic: Statistic, rows: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
+        return in_blocks(
+            law, lambda law, i: statistic(law, rows[i]), np.arange(len(rows)), len(rows), draws=self._draws, folds=folds
+        )
 
 
 def calibrate(law: Law, examples: Examples, folds: Folds, rng: np.random.Generator) -> Law:
@@ -77,7 +79,7 @@ def calibrate(law: Law, examples: Examples, folds: Folds, rng: np.random.Generat
     lumpy = [j for j, scale in enumerate(law.scales) if scale.lumpy and scale.kind != "categorical"]
     tails = _tails(law, examples, evidence, lumpy) if lumpy else {}
 
-    evidence = _Evidence(examples, folds, min(_REGION_ROWS, 25 * most), rng)
+    evidence = _Evidence(examples, folds, min(_REGION_ROWS, 25 * most), rng, 128 if law.latent.has_density else 2)
     tables = {kind: _region_tables(law, examples, evidence, kind) for kind in law.region_kinds}
     alone, together = ({kind: pair[i] for kind, pair in tables.items()} for i in (0, 1))
     size = examples.among(folds.evidence).size
