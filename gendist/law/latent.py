@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
+from gendist import limits
 from gendist.design.plain import Plain
 
 Table = tuple[np.ndarray, np.ndarray]
@@ -32,8 +33,8 @@ class Latent(Plain, ABC):
 
     @property
     def has_density(self) -> bool:
-        """Whether `log_prob` is cheap enough for regions and log scores."""
-        return True
+        """Whether `log_prob` is cheap enough for regions and log scores. A map's takes a d × d determinant a point."""
+        return not self.has_ranks or self.responses <= limits.MAX_DENSITY_RESPONSES
 
     @property
     def has_ranks(self) -> bool:

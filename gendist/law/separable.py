@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gendist import limits
 from gendist.law.descent import minimise
 from gendist.law.latent import Latent
 from gendist.networks.backend import Kernel, Tensor, by_rows, keras, tf
@@ -28,11 +27,6 @@ class SeparableMap(Latent):
     def responses(self) -> int:
         """d, the length of t."""
         return self.shape.responses
-
-    @property
-    def has_density(self) -> bool:
-        """A density takes the determinant of a d × d Hessian at every point."""
-        return self.responses <= limits.MAX_DENSITY_RESPONSES
 
     @property
     def has_ranks(self) -> bool:

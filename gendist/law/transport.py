@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from gendist import limits
 from gendist.law.committee import Committee
 from gendist.networks.backend import Kernel, Tensor, by_points, keras, tf
 from gendist.networks.generator import steady_covariance
@@ -62,11 +61,6 @@ class Transport(Committee):
     def responses(self) -> int:
         """d, the length of t."""
         return len(self.coordinates.sds)
-
-    @property
-    def has_density(self) -> bool:
-        """A density takes the determinant of a d × d Hessian at every point."""
-        return self.responses <= limits.MAX_DENSITY_RESPONSES
 
     @property
     def has_ranks(self) -> bool:
