@@ -1,6 +1,7 @@
 """What differs between the default's three kinds of network: generators, classifiers and convex potentials."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -155,11 +156,21 @@ class Potentials(Family):
         self.coordinates = Coordinates.of(Generators(examples, layout, rng).line(examples, rng).residuals)
 
     def candidates(self) -> list[Candidate]:
-        """A step costs more here, so there are fewer. A quadratic potential needs one Newton step only."""
-        return [
-            candidate.rescheduled(rounds=int(0.6 * candidate.schedule.rounds), newton=1 if candidate.normal else 4)
-            for candidate in super().candidates()
-        ]
+        """A step costs more here, so there are fewer. A quadratic potential needs one Newton step only.
+
+        Planes that start at the residuals' shape need fewer still, and gentler ones, which do not undo that start.
+        """
+
+        def adapted(one: Candidate) -> Candidate:
+            if self.game(one.trunk).shape.groups > 1:
+                return one.rescheduled(int(0.6 * one.schedule.rounds), newton=1 if one.normal else 4)
+            if not one.normal:
+                one = replace(one, schedule=replace(one.schedule, rates=(min(one.schedule.rates[0], 0.01),)))
+            return one.rescheduled(
+                int((0.6 if one.trunk.waves else 0.4) * one.schedule.rounds), newton=3 - 2 * one.normal
+            )
+
+        return list(map(adapted, super().candidates()))
 
     def nats(self, losses: np.ndarray, typical: float) -> np.ndarray:
         """The dual is in units of the response; near a normal law this ratio moves as the log score does."""

@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gendist.networks.atoms import planes_to
 from gendist.networks.backend import Tensor, keras, tf
 from gendist.networks.trunk import Trunk, TrunkShape
 from gendist.networks.weights import Start, fixed
 from gendist.ridge import Line
 
+_TRACEABLE = 3  # Responses whose law a few dozen clusters can outline.
 _STEP_SIZES = (0.0, 0.03, 0.15, 0.5, 1.0, 2.0)  # Where a line search looks for the minimum.
 
 
@@ -152,8 +154,9 @@ class PotentialShape:
 
     @classmethod
     def of(cls, trunk: TrunkShape, responses: int) -> "PotentialShape":
-        """The default sizes."""
-        return cls(trunk, responses, min(2 * responses, 16), 4, 8)
+        """One group's planes can trace any shape in a few dimensions. In more, only a sum of groups reaches enough."""
+        groups = 1 if responses <= _TRACEABLE else 4
+        return cls(trunk, responses, min(2 * responses, 16), groups, 32 // groups)
 
     def build(self) -> "PotentialNetwork":
         """The network."""
@@ -197,15 +200,25 @@ class PotentialNetwork(keras.Model):
         return self.trunk.group_norms([self.d, 1, sum(self.parts)])[1:]
 
     def start(self, start: Start, rng: np.random.Generator, line: Line, variances: np.ndarray, *, normal: bool) -> None:
-        """Start at a linear model. A `normal` potential's planes start with no weight, and stay so."""
+        """Start at a linear model. A `normal` potential's planes start with no weight, and stay so.
+
+        A single group starts at the residuals' own shape, since gradient steps seldom find thin or separate parts.
+        """
         roots = np.sqrt(variances)
         start[self.variances] = variances
         self.trunk.start_at(start, line.slopes / roots, line.intercepts / roots)
-        diagonal, loading, weight, *_ = np.split(start[self.trunk.last.bias][self.d + 1 :], np.cumsum(self.parts[:-1]))
+        biases = start[self.trunk.last.bias][self.d + 1 :]
+        diagonal, loading, weight, _, offset = np.split(biases, np.cumsum(self.parts[:-1]))
         directions = roots / np.linalg.norm(roots)
         start[self.factors] = rng.normal(size=self.factors.shape) * directions
         loading[:], weight[:] = np.log(0.02 / len(loading)), np.log(0.5 / self.g) - 30 * normal
-        if not normal:
+        if normal:
+            return
+        if self.g == 1:
+            sharpness = min(len(line.residuals) ** 0.25, 8.0)
+            start[self.planes], offset[:] = planes_to(line.residuals, variances, self.k, sharpness, rng)
+            start[self.log_sharpness], diagonal[:], weight[:] = np.log([sharpness, 0.3, 0.75])
+        else:
             planes = rng.normal(size=self.planes.shape) * directions
             start[self.planes] = 1.5 * (planes - planes.mean(axis=1, keepdims=True))
             diagonal[:] = np.log(0.7)
