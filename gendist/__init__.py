@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gendist import datasets
+    from gendist import datasets, images
     from gendist.alerts import GendistWarning
     from gendist.diagnostics.comparison import compare
     from gendist.estimators import GCDS, VQR, gcds, vqr
@@ -12,7 +12,19 @@ if TYPE_CHECKING:
     from gendist.storage import load
 
 __version__ = "0.1.0"
-__all__ = ["GCDS", "VQR", "GendistWarning", "Results", "VQRResults", "compare", "datasets", "gcds", "load", "vqr"]
+__all__ = [
+    "GCDS",
+    "VQR",
+    "GendistWarning",
+    "Results",
+    "VQRResults",
+    "compare",
+    "datasets",
+    "gcds",
+    "images",
+    "load",
+    "vqr",
+]
 
 _HOMES = {
     "GCDS": "estimators",

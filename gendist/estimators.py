@@ -1,16 +1,18 @@
 """The two estimators, as functions and in statsmodels' spelling."""
 
-import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
 from gendist import alerts, fitting
-from gendist.design import caller_scope, read_arrays, read_formula
+from gendist.design import Design, Table, caller_scope, read_arrays, read_formula
+from gendist.images import fitting as images
+from gendist.images.design import ImageDesign, read_images
+from gendist.images.pixels import is_images
 from gendist.result import Results, VQRResults
 from gendist.results.fitted import Recipe
-from gendist.results.query import Seed
+from gendist.results.query import Seed, whole_seed
 from gendist.series import fitting as series
 from gendist.series.result import SeriesResults, VQRSeriesResults
 
@@ -35,9 +37,10 @@ class _Estimator(Generic[Result]):
         groups: Any = None,
         **options: Any,
     ) -> None:
-        if getattr(exog, "ndim", 0) == 3:
+        read: Callable[..., tuple[Design, Table]] = read_images if is_images(endog) else read_arrays
+        if read is read_arrays and getattr(exog, "ndim", 0) == 3:
             self._windows, exog = np.array(exog), None
-        self._design, self._table = read_arrays(endog, exog, missing=missing, weights=weights, groups=groups)
+        self._design, self._table = read(endog, exog, missing=missing, weights=weights, groups=groups)
         self._options = options
 
     @classmethod
@@ -67,7 +70,9 @@ class _Estimator(Generic[Result]):
         options = self._options | options
         fitting.refuse_weight_lookalikes(options)
         method, support = options.pop("method", "auto"), options.pop("support", None)
-        seed, progress = _whole_seed(options.pop("seed", 0)), options.pop("progress", None)
+        seed, progress = whole_seed(options.pop("seed", 0)), options.pop("progress", None)
+        if isinstance(self._design, ImageDesign):
+            return images.fit(self._design, self._table, Recipe(self._name, method, support, seed, options), progress)
         past = (self._windows, options.pop("lags", None), options.pop("panel", None))
         recipe = Recipe(self._name, method, support, seed, options)
         if series.is_asked_for(*past, options):
@@ -80,13 +85,20 @@ class _Estimator(Generic[Result]):
 
 
 class GCDS(_Estimator[Results]):
-    """`gcds` in statsmodels' spelling: `GCDS(endog, exog).fit()` or `GCDS.from_formula(formula, data).fit()`."""
+    """`gcds` in statsmodels' spelling: `GCDS(endog, exog).fit()` or `GCDS.from_formula(formula, data).fit()`.
+
+    `endog` may be images, (n, height, width) or (n, height, width, channels). `fit` then also takes `checkpoint`, a
+    path from which a killed fit goes on, and `noise_dim`, `width` and `rounds`.
+    """
 
     _name, _result, _series_result = "gcds", Results, SeriesResults
 
 
 class VQR(_Estimator[VQRResults]):
-    """`vqr` in statsmodels' spelling: `VQR(endog, exog).fit()` or `VQR.from_formula(formula, data).fit()`."""
+    """`vqr` in statsmodels' spelling: `VQR(endog, exog).fit()` or `VQR.from_formula(formula, data).fit()`.
+
+    `endog` may be images, as for `GCDS`. `fit(latent=16)` then maps to an autoencoder's code in place of the pixels.
+    """
 
     _name, _result, _series_result = "vqr", VQRResults, VQRSeriesResults
 
@@ -158,11 +170,3 @@ def vqr(
     scope = caller_scope(1)
     model = VQR.from_formula(formula, data, subset, missing=missing, weights=weights, groups=groups, eval_env=scope)
     return model.fit(support=support, seed=seed, method=method, progress=progress, **options)
-
-
-def _whole_seed(seed: Any) -> int:
-    if seed is None or isinstance(seed, np.random.Generator):
-        return int(np.random.default_rng(seed).integers(2**63))
-    if not isinstance(seed, numbers.Integral) or seed < 0:
-        raise ValueError(f"`seed` must be a whole number of at least 0, a NumPy Generator or None, not {seed!r}.")
-    return int(seed)

@@ -65,7 +65,14 @@ def train(
     recipe = replace(recipe, options=recipe.options | trained.options)
     law, folds = Law(trained.latent, scales), trained.folds
     law = calibrate(law, examples, folds, rng) if folds else as_trained(law, table.x)
-    record = Record(
+    membership = Membership.of(table.x, table.y, folds.fold) if folds else None
+    hull = Hull.of(table.x[:, : design.layout.numeric])
+    return Fitted(design, recipe, law, hull, membership, record_of(table, trained), replace(table, source=None))
+
+
+def record_of(table: Table, trained: Trained) -> Record:
+    """What is known of a fit before it is reviewed."""
+    return Record(
         nobs=len(table.y),
         dropped=table.dropped,
         groups=None if table.groups is None else len(np.unique(table.groups)),
@@ -74,9 +81,6 @@ def train(
         runs=trained.runs,
         notes=trained.notes,
     )
-    membership = Membership.of(table.x, table.y, folds.fold) if folds else None
-    hull = Hull.of(table.x[:, : design.layout.numeric])
-    return Fitted(design, recipe, law, hull, membership, record, replace(table, source=None))
 
 
 def refuse_weight_lookalikes(options: dict[str, Any]) -> None:
@@ -89,14 +93,24 @@ def _is_linear(recipe: Recipe) -> bool:
     return recipe.estimator == "vqr" and "features" in recipe.options
 
 
-def _method(recipe: Recipe) -> Callable[..., Trained]:
+def refuse_unknown_method(recipe: Recipe) -> None:
+    """There are the default and the published one."""
     if (recipe.estimator, recipe.method) not in METHODS:
         raise ValueError(f"`method` must be 'auto' or 'paper', not {recipe.method!r}.")
+
+
+def _method(recipe: Recipe) -> Callable[..., Trained]:
+    refuse_unknown_method(recipe)
     module, name = ("linear.fit" if _is_linear(recipe) else METHODS[recipe.estimator, recipe.method]).split(".")
     method = getattr(import_module(f"gendist.methods.{module}"), name)
+    refuse_unknown_options(method, recipe)
+    return method
+
+
+def refuse_unknown_options(method: Callable[..., Trained], recipe: Recipe) -> None:
+    """A method's options are its keyword-only arguments."""
     known = [name for name, part in inspect.signature(method).parameters.items() if part.kind is part.KEYWORD_ONLY]
     for option in recipe.options.keys() - set(known):
         advice = f"Its options are {listing(known)}." if known else "It needs no tuning."
         advice += " The papers' settings go with method='paper'." * (recipe.method == "auto")
         raise ValueError(f"{recipe.estimator}() with method={recipe.method!r} has no option `{option}`. {advice}")
-    return method

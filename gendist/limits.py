@@ -24,6 +24,9 @@ MAX_LINEAR_WIDTH = 2_000
 MAX_LAGS = 1_000
 """Earlier rows from which a row of a series is predicted."""
 
+MAX_PIXELS = 2**20
+"""Values in one image: height x width x channels."""
+
 MAX_GRID_ROWS = 10_000_000
 """Rows that `grid()` may build."""
 

@@ -15,22 +15,30 @@ _ROOM = 180  # Characters for a formula, or for a list of names.
 def summarise(fitted: Fitted, tables: Iterable[Table] = (), notes: Iterable[str] = ()) -> Summary:
     """What was fitted, how it scores and covers, and what to beware of; then any further tables and notes."""
     record = fitted.record
-    warnings = [f"Warning: {problem}" for problem in record.problems]
-    numbered = [f"[{i}] {note}" for i, note in enumerate([*record.notes, *_remarks(fitted), *notes], 1)]
-    title = f"{fitted.recipe.estimator.upper()} Distributional Regression Results"
+    pairs = zip(fitted.design.responses, fitted.law.scales, strict=True)
+    supports = [(scale.describe(), one.name) for one, scale in pairs]
     judged = [_scores(fitted)] if record.scores else []
     judged += [_coverage(fitted)] if record.coverage else []
     judged += [_autocorrelation(fitted)] if record.autocorrelation else []
-    return Summary(title, [_facts(fitted), *judged, *tables], [*warnings, *numbered])
+    facts = facts_table(fitted, _by_kind("Support:", supports))
+    return with_notes(fitted, [facts, *judged, *tables], [*_remarks(fitted), *notes])
 
 
-def _facts(fitted: Fitted) -> Table:
+def with_notes(fitted: Fitted, tables: Iterable[Table], remarks: Iterable[str]) -> Summary:
+    """These tables under the title, and then the fit's warnings and notes, and these remarks."""
+    warnings = [f"Warning: {problem}" for problem in fitted.record.problems]
+    numbered = [f"[{i}] {note}" for i, note in enumerate([*fitted.record.notes, *remarks], 1)]
+    title = f"{fitted.recipe.estimator.upper()} Distributional Regression Results"
+    return Summary(title, tables, [*warnings, *numbered])
+
+
+def facts_table(fitted: Fitted, response: list[list[str]]) -> Table:
+    """The summary's head, with these rows on the response."""
     design, recipe, record = fitted.design, fitted.recipe, fitted.record
-    supports = [(scale.describe(), one.name) for one, scale in zip(design.responses, fitted.law.scales, strict=True)]
     formula = design.formula if len(design.formula) <= _ROOM else f"{design.formula[: _ROOM - 4]} ..."
     rows = [
         ["Formula:", formula],
-        *_by_kind("Support:", supports),
+        *response,
         *_by_kind("Covariates:", [(variable.kind, _covariate(variable)) for variable in design.variables]),
         *([f"{name}:", text] for name, text in record.facts.items()),
         ["Rows used:", f"{record.nobs:,}", "Rows dropped:", f"{record.dropped:,}"],

@@ -201,3 +201,12 @@ def positive_count(count: Any, name: str) -> int:
     if isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1:
         raise ValueError(f"`{name}` must be a whole number of at least 1, not {count!r}.")
     return int(count)
+
+
+def whole_seed(seed: Any) -> int:
+    """A fit's seed as a number that can be kept."""
+    if seed is None or isinstance(seed, np.random.Generator):
+        return int(np.random.default_rng(seed).integers(2**63))
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise ValueError(f"`seed` must be a whole number of at least 0, a NumPy Generator or None, not {seed!r}.")
+    return int(seed)

@@ -18,6 +18,7 @@ from gendist.results.query import Query
 from gendist.results.scoring import main_score, row_scores, score_ignoring_x
 from gendist.support import Curve
 from gendist.support.shaping import fences
+from gendist.training.history import Run
 
 ALPHAS = np.array([0.5, 0.2, 0.1, 0.05])
 _ROWS, _JOINT_ROWS = 20_000, 2000
@@ -44,7 +45,7 @@ def review(fitted: Fitted, rows: np.ndarray | None = None, rivals: dict[str, Riv
             baselines[model] = fit._mean_scores(query, theirs)
 
     coverage = _coverage(query, calibrated=fitted.membership is not None)
-    problems = _problems(fitted, scores, by_row[name][query.rows] / baselines["ignoring x"][name])
+    problems = problems_of(fitted.record.runs, scores, by_row[name][query.rows] / baselines["ignoring x"][name])
     notes = (*fitted.record.notes, *_notes(fitted, coverage))
     record = replace(fitted.record, scores=scores, baselines=baselines, coverage=coverage, judged=len(query.rows))
     return replace(record, problems=problems, notes=notes)
@@ -82,10 +83,10 @@ def _coverage(query: Query, *, calibrated: bool) -> dict[str, tuple[float, ...]]
     return {name: tuple(values.tolist()) for name, values in columns.items()}
 
 
-def _problems(fitted: Fitted, scores: dict[str, float], relative: np.ndarray) -> tuple[str, ...]:
+def problems_of(runs: tuple[Run, ...], scores: dict[str, float], relative: np.ndarray) -> tuple[str, ...]:
     """`relative` is each row's score over the mean score of a law that ignores x."""
     problems = []
-    if any(run.diverged for run in fitted.record.runs) or not np.isfinite(scores["skill"]):
+    if any(run.diverged for run in runs) or not np.isfinite(scores["skill"]):
         problems.append("Training diverged, so this fit cannot be trusted. Try another seed, or the default method.")
     elif scores["skill"] < -max(0.03, 2 / np.sqrt(len(relative)) * min(relative.std(), 1)):
         problems.append(

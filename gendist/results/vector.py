@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gendist.design import Design
 from gendist.design.messages import no_column
 from gendist.law.conditional import Law
 from gendist.results.query import Answer, Base, Query, probabilities
@@ -26,40 +27,61 @@ class Vectors(Base):
         query, d = self._query(new), len(self._names)
         if isinstance(u, pd.DataFrame) and set(self._names).issubset(u.columns):
             u = u[self._names]
-        points = np.asarray(u, dtype=np.float64)
-        points = points[:, None] if d == 1 and points.ndim == 1 else points
-        if points.shape not in ((), (d,), (1, d), (len(query.x), d)):
-            raise ValueError(f"`u` must have shape ({d},) or ({len(query.x)}, {d}), not {np.shape(u)}.")
-        points = np.broadcast_to(points, (len(query.x), d))
-        rows = query.rows[~np.isnan(points[query.rows]).any(axis=1)]
-        if len(rows):
-            probabilities([points[rows].min(), points[rows].max()], "u")
-        query = replace(query, y=special.ndtri(points), rows=rows)
+        scores, rows = normal_scores(u, len(query.x), d, query.rows)
+        query = replace(query, y=scores, rows=rows)
         return self._by_response(query, query.each(_generate, 1), labels=True)
 
     def rank(self, new: Any = None, y: Any = None) -> Answer:
         """The point of the unit cube whose vector quantile is the response. Ranks are uniform if the fit is right."""
         query = self._query_at(new, y)
-        return self._by_response(query, np.clip(special.ndtr(_normal_ranks(query)), _EDGE, 1 - _EDGE))
+        return self._by_response(query, ranks_of(_normal_ranks(query)))
 
     def depth(self, new: Any = None, y: Any = None) -> pd.Series:
         """The probability outside the response's rank contour: 1 at the vector median, and near 0 far out."""
         query = self._query_at(new, y)
-        depths = special.chdtrc(len(self._names), np.sum(_normal_ranks(query) ** 2, axis=1))
-        return pd.Series(depths, index=query.frame.index, name="depth")
+        return pd.Series(depths_of(_normal_ranks(query)), index=query.frame.index, name="depth")
 
     def transport(self, new: Any = None, *, to: Mapping[str, Any]) -> Answer:
         """Each row's response at its own rank, had its covariates been changed as in `to`."""
-        query, known = self._query_at(new), [variable.name for variable in self._fitted.design.variables]
-        changed = query.frame.copy()
-        for name, value in to.items():
-            if name not in known:
-                raise ValueError(f"`to` changes covariates of the formula. {no_column(name, known)}")
-            changed[name] = value
+        query = self._query_at(new)
+        changed = changed_covariates(self._fitted.design, query.frame, to)
         x, complete = self._fitted.design.recoded(query.x, changed)
         self._fitted.hull.warn_if_outside(x)
         moved = replace(query, x=x, y=_normal_ranks(query), rows=query.rows[complete[query.rows]])
         return self._by_response(query, moved.each(_generate, 1), labels=True)
+
+
+def normal_scores(u: Any, count: int, d: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Φ⁻¹ of a user's `u` as [count, d], and those of the `rows` for which it is complete."""
+    points = np.asarray(u, dtype=np.float64)
+    points = points[:, None] if d == 1 and points.ndim == 1 else points
+    if points.shape not in ((), (d,), (1, d), (count, d)):
+        raise ValueError(f"`u` must have shape ({d},) or ({count}, {d}), not {np.shape(u)}.")
+    points = np.broadcast_to(points, (count, d))
+    rows = rows[~np.isnan(points[rows]).any(axis=1)]
+    if len(rows):
+        probabilities([points[rows].min(), points[rows].max()], "u")
+    return special.ndtri(points), rows
+
+
+def ranks_of(scores: np.ndarray) -> np.ndarray:
+    """The points of the unit cube that have these normal scores."""
+    return np.clip(special.ndtr(scores), _EDGE, 1 - _EDGE)
+
+
+def depths_of(scores: np.ndarray) -> np.ndarray:
+    """The probability outside the contour of each of these normal scores [rows, d]."""
+    return special.chdtrc(scores.shape[1], np.sum(scores**2, axis=1))
+
+
+def changed_covariates(design: Design, frame: pd.DataFrame, to: Mapping[str, Any]) -> pd.DataFrame:
+    """A copy of the rows, with the covariates in `to` changed."""
+    changed, known = frame.copy(), [variable.name for variable in design.variables]
+    for name, value in to.items():
+        if name not in known:
+            raise ValueError(f"`to` changes covariates of the formula. {no_column(name, known)}")
+        changed[name] = value
+    return changed
 
 
 def _normal_ranks(query: Query) -> np.ndarray:

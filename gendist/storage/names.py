@@ -50,6 +50,18 @@ PARTS = {
     "window reader": "series.anchor.Reader",
     "anchor": "series.anchor.Anchor",
     "anchored": "series.law.Anchored",
+    "image design": "images.design.ImageDesign",
+    "pixels": "images.pixels.Pixels",
+    "painted": "law.images.Painted",
+    "encoding": "law.images.Encoding",
+    "coded": "law.images.Coded",
+    "pixel map": "law.images.PixelMap",
+    "pyramid": "networks.convolution.Pyramid",
+    "image decoder": "networks.painting.DecoderShape",
+    "image encoder": "networks.painting.EncoderShape",
+    "image filler": "networks.painting.FillerShape",
+    "plain image generator": "networks.painting_paper.PlainGeneratorShape",
+    "progress": "training.loop.Progress",
 }
 """Frozen dataclasses of plain data. One that can hold something unsafe refuses it in a method `check_saved()`."""
 
@@ -58,6 +70,8 @@ RESULTS = {
     "vqr results": "result.VQRResults",
     "series results": "series.result.SeriesResults",
     "vqr series results": "series.result.VQRSeriesResults",
+    "image results": "images.result.ImageResults",
+    "vqr image results": "images.result.VQRImageResults",
 }
 """What `load` can return. Each is made from a `Fitted` alone."""
 

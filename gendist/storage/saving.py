@@ -42,6 +42,10 @@ def load(path: str | os.PathLike[str], functions: Mapping[str, Callable[..., Any
         raise ValueError("`functions` must be a dict from the names in the formula to functions, as in {'f': f}.")
     file = Path(path).expanduser()
     content, arrays = archive.read(file)
+    if "checkpoint" in content:
+        raise ValueError(
+            f"{str(file)!r} is a checkpoint, not a fit. Fit again with it as `checkpoint`, and then save()."
+        )
 
     def finish(part: Any) -> Any:
         try:

@@ -55,6 +55,19 @@ class Schedule:
         return -(-self.rounds // self.chunk)
 
 
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """All that training needs to go on after so many `chunks`: each player's weights and moments, and the record."""
+
+    chunks: int
+    players: tuple[tuple[np.ndarray, ...], ...]
+    average: np.ndarray
+    kept: np.ndarray
+    rounds: tuple[int, ...]
+    losses: tuple[float, ...]
+    scores: tuple[float, ...]
+
+
 class _Adam(NamedTuple):
     weights: Tensor
     first: Tensor
@@ -69,18 +82,25 @@ def train(
     *,
     judge: Callable[[np.ndarray], float] | None = None,
     advance: Callable[[int], object] = lambda rounds: None,
+    resume: Progress | None = None,
+    note: Callable[[Progress], object] | None = None,
 ) -> tuple[list[np.ndarray], Run]:
     """Train from each player's flat weights, and return the trained ones with the record of the run.
 
     With a `judge`, which gives a held-out loss in nats or the like, the model's best checkpoint is kept, the start
     included, and training ends once the loss has turned clearly upwards. `advance` is told of the rounds done.
+    `note` is given the progress at each checkpoint. Passed back as `resume`, with a feed that also goes on from there,
+    it leads to the same result.
     """
-    players = [_Adam(*map(tf.constant, (weights, 0 * weights, 0 * weights))) for weights in start]
-    average, kept = players[0].weights, start[0]
+    if resume is None:
+        fresh = tuple((weights, 0 * weights, 0 * weights) for weights in start)
+        resume = Progress(0, fresh, start[0], start[0], (0,), (np.nan,), (judge(start[0]) if judge else np.nan,))
+    players = [_Adam(*map(tf.constant, player)) for player in resume.players]
+    average, kept = tf.constant(resume.average), resume.kept
     static = (game, schedule.chunk, schedule.critic_steps, schedule.momenta)
     strengths = {name: tf.constant(value, tf.float32) for name, value in schedule.strengths.items()}
-    rounds, losses, scores = [0], [np.nan], [judge(kept) if judge else np.nan]
-    for done in range(schedule.chunks):
+    rounds, losses, scores = list(resume.rounds), list(resume.losses), list(resume.scores)
+    for done in range(resume.chunks, schedule.chunks):
         parallel.stop_if_abandoned()
         pace = 0.5 + 0.5 * np.cos(np.pi * done / schedule.chunks) if schedule.anneal else 1.0
         settings = [done * schedule.chunk, schedule.decay, schedule.clip, schedule.memory]
@@ -97,6 +117,9 @@ def train(
             if judge and _has_turned(scores):
                 advance((schedule.chunks - done - 1) * schedule.chunk)
                 break
+            if note:
+                arrays = tuple(tuple(part.numpy() for part in player) for player in players)
+                note(Progress(done + 1, arrays, average.numpy(), kept, tuple(rounds), tuple(losses), tuple(scores)))
     run = Run(np.array(rounds), np.array(losses), np.array(scores), rounds[_best(scores) if judge else -1])
     return [kept, *(player.weights.numpy() for player in players[1:])], run
 

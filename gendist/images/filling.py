@@ -1,0 +1,38 @@
+"""The default for inpainting: a generator trained on the energy score, and then against a critic too."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gendist.images.studio import CONTESTED, STEADY, Studio
+from gendist.law.images import Painted
+from gendist.methods.trained import Trained
+from gendist.networks.convolution import Pyramid
+from gendist.networks.painting import CriticShape, FillerShape, products_of
+from gendist.training.image_losses import Energy, energy_scales
+
+_CRITIC = 0.02  # The weight of the contest, beside two scores of about 1.
+
+
+def fit(studio: Studio, noise_dim: int, width: int, rounds: int | None) -> Trained:
+    """`width` is the number of filters on the finest grid."""
+    shape = FillerShape(Pyramid.of(studio.pixels.size, width), noise_dim)
+    rounds = rounds or studio.rounds(products_of(shape.pyramid), passes=3)
+
+    def batches(rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        return {"noise": rng.standard_normal((*rows.shape, 2, noise_dim), "f"), **studio.speckles(rng, *rows.shape, 2)}
+
+    def law(weights: np.ndarray) -> Painted:
+        return Painted(shape, weights, studio.grain)
+
+    hidden = studio.images(studio.typical[:256]) * studio.pixels.drawn.reshape(studio.pixels.size)
+    schedule = replace(STEADY, rounds=rounds, strengths=energy_scales(hidden))
+    start = [studio.start(shape, "generator")]
+    weights, run = studio.train(
+        "generator", Energy(shape), start, batches, schedule, lambda weights: studio.log_energy(law(weights))
+    )
+    schedule = replace(CONTESTED, rounds=rounds // 4, strengths={**schedule.strengths, "critic": _CRITIC})
+    game = Energy(shape, CriticShape(shape.pyramid.narrowed(), None))
+    weights, contest = studio.contest(game, weights, batches, schedule, law)
+    networks = f"generator {shape.pyramid.describe()}, noise {noise_dim}" + ", and a critic" * (contest.kept > 0)
+    return Trained(law(weights), (run, contest), networks)

@@ -1,0 +1,67 @@
+"""Asking a law of images about any number of rows, in bounded memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gendist.images.pixels import Pixels, chunks
+from gendist.law.blocks import refuse_large_answer
+from gendist.law.latent import Latent
+
+FIXED_DRAWS = 256
+"""Draws behind a mean, a spread or a quantile."""
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What is `given` of each row: its encoded covariates, or for inpainting its image. Only `rows` are complete."""
+
+    law: Latent
+    pixels: Pixels
+    given: np.ndarray
+    rows: np.ndarray
+
+    def among(self, rows: np.ndarray) -> "Question":
+        """The same question, answered for these complete rows only."""
+        return replace(self, rows=rows)
+
+    def x(self, rows: np.ndarray) -> np.ndarray:
+        """What the law reads of these rows."""
+        return self.pixels.condition(self.given[rows])
+
+    def images(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Flattened images [rows, m, pixels] in the user's units. Visible pixels are exactly as they were given."""
+        images = self.pixels.decode(self.law.generate(self.x(rows), noise))
+        if self.pixels.hidden is not None:
+            np.copyto(images, self.given[rows, None], where=~self.pixels.hidden, casting="unsafe")
+        return images
+
+    def draw(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+        """Independent `images`."""
+        parts = chunks(np.arange(size), self.pixels.count)
+        noises = (rng.standard_normal((len(rows), len(part), self.law.noise_dim), "f") for part in parts)
+        return np.concatenate([self.images(rows, noise) for noise in noises], axis=1)
+
+    def each(self, answer: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...], draws: int) -> np.ndarray:
+        """`answer(rows)` as one array (rows, *shape), with NaN for incomplete rows. It works with so many `draws`."""
+        refuse_large_answer(len(self.given), *shape)
+        answers = np.full((len(self.given), *shape), np.nan, self.pixels.dtype)
+        for rows in chunks(self.rows, max(draws, 8) * self.pixels.count):
+            answers[rows] = answer(rows).reshape(len(rows), *shape)
+        return answers
+
+    def of_fixed_draws(self, read: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+        """`read` of each row's images at the same noise, so that no answer depends on chance or on other rows."""
+        half = np.random.default_rng(0).standard_normal((FIXED_DRAWS // 2, self.law.noise_dim), "f")
+        noise = np.concatenate([half, -half])
+
+        def answer(rows: np.ndarray) -> np.ndarray:
+            return read(self.images(rows, np.broadcast_to(noise, (len(rows), *noise.shape))).astype(np.float64))
+
+        if self.pixels.hidden is not None:
+            return self.each(answer, shape, FIXED_DRAWS)
+        _, first, kinds = np.unique(self.given[self.rows], axis=0, return_index=True, return_inverse=True)
+        answers = self.among(self.rows[first]).each(answer, shape, FIXED_DRAWS)
+        answers[self.rows] = answers[self.rows[first][kinds.ravel()]]
+        return answers

@@ -1,0 +1,92 @@
+"""Judging a law of images against observed ones."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gendist.images.pixels import chunks
+from gendist.images.question import Question
+from gendist.images.scores import row_scores, squared_distances
+from gendist.results.fitted import Record
+from gendist.results.review import problems_of
+
+_DRAWS, _PARTNERS, _NEAR_ROWS = 16, 16, 128
+_NARROW, _CLOSE = 0.7, 0.5  # Of `spread` and of `novelty`: below these, the user is warned.
+
+
+def score(question: Question, y: np.ndarray, weights: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
+    """Mean scores of the question's rows, and each row's energy score over that of a law that ignores x.
+
+    That law is the judged images' own, so with one row it is unknown, and so is the `skill`.
+    """
+    pixels, rows, rng = question.pixels, question.rows, np.random.default_rng(0)
+    span, shares = pixels.high - pixels.low, weights[rows] / weights[rows].sum()
+
+    def unit(values: np.ndarray) -> np.ndarray:
+        return pixels.encode(values[..., pixels.drawn])
+
+    parts = [
+        row_scores(unit(question.draw(part, _DRAWS, rng)), unit(y[part]))
+        for part in chunks(rows, _DRAWS * pixels.count)
+    ]
+    by_row = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    energy, error, variance = (shares @ by_row[name] for name in ("energy", "squared_error", "variance"))
+    ignoring = _half_distance(lambda at: unit(y[rows[at]]), shares, pixels.count, rng) or np.nan
+    scores = {
+        "energy": span * energy,
+        "rmse": span * np.sqrt(max(error, 0) / pixels.drawn.sum()),
+        "spread": np.sqrt(variance / error) if error > 0 else 1.0,
+        "skill": 1 - energy / ignoring,
+    }
+    return {name: float(value) for name, value in scores.items()}, by_row["energy"] / ignoring
+
+
+def review(record: Record, question: Question, y: np.ndarray, trained: np.ndarray | None) -> Record:
+    """The record, with the scores of the question's rows. If those were held out, `trained` lists the others."""
+    scores, relative = score(question, y, np.ones(len(y)))
+    if np.isnan(scores["skill"]) and np.isfinite(scores["energy"]):  # The judged images are all alike.
+        problems = []
+    else:
+        problems = list(problems_of(record.runs, scores, relative))
+    if scores["spread"] < _NARROW:
+        problems.append(
+            f"The draws vary only {scores['spread']:.0%} as much as the images do, so they understate the uncertainty."
+        )
+    if trained is not None:
+        scores["novelty"] = _novelty(question, y, trained)
+        if scores["novelty"] < _CLOSE:
+            problems.append(
+                f"Draws lie only {scores['novelty']:.0%} as far from the training images as held-out images do, so "
+                "some may be near copies."
+            )
+    return replace(record, scores=scores, problems=tuple(problems), judged=len(question.rows))
+
+
+def digests(y: np.ndarray) -> np.ndarray:
+    """A number [rows, 1] by which to know each image again, whatever its dtype."""
+    return np.array([zlib.crc32((image + np.float64(0)).tobytes()) for image in y], np.float64)[:, None]
+
+
+def _half_distance(
+    images: Callable[[np.ndarray], np.ndarray], shares: np.ndarray, values: int, rng: np.random.Generator
+) -> float:
+    """Half the mean distance between two of the images, which is the energy score of their own law."""
+    order, total, mass = rng.permutation(len(shares)), 0.0, 0.0
+    for part in chunks(order, values):
+        own = images(part)
+        for shift in range(1, min(_PARTNERS + 1, len(part))):
+            pairs = shares[part] * np.roll(shares[part], shift)
+            total += pairs @ np.linalg.norm(own - np.roll(own, shift, axis=0), axis=1)
+            mass += pairs.sum()
+    return total / mass / 2 if mass else 0.0
+
+
+def _novelty(question: Question, y: np.ndarray, trained: np.ndarray) -> float:
+    """The mean distance from a draw to the nearest training image, over that from a held-out image."""
+    pixels, rows = question.pixels, question.rows[:_NEAR_ROWS]
+    both = pixels.encode(np.concatenate([question.draw(rows, 1, np.random.default_rng(0))[:, 0], y[rows]]))
+    nearest = [squared_distances(both, pixels.encode(y[part])).min(axis=1) for part in chunks(trained, pixels.count)]
+    drawn, observed = np.sqrt(np.min(nearest, axis=0)).reshape(2, -1).mean(axis=1)
+    return float(drawn / observed) if observed > 1e-3 else np.nan

@@ -1,0 +1,170 @@
+"""Laws of images. A point t is a flattened image, on the scale on which the fitted range is [0, 1], not yet clipped."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gendist.law.latent import Latent
+from gendist.networks.backend import Tensor, by_rows, keras, tf
+from gendist.networks.painting import DecoderShape, EncoderShape, FillerShape
+from gendist.networks.painting_paper import PlainGeneratorShape
+from gendist.networks.weights import bound, materialised
+
+PainterShape = DecoderShape | FillerShape | PlainGeneratorShape
+
+_GROUP = 8  # Draws of one row that the kernel paints at once.
+
+
+@dataclass(frozen=True, eq=False)
+class Painted(Latent):
+    """t = G(x, noise), plus independent normal noise with the standard deviation `grain` [pixels], if there is any."""
+
+    shape: PainterShape
+    weights: np.ndarray
+    grain: np.ndarray | None
+
+    @property
+    def responses(self) -> int:
+        """The number of pixel values."""
+        return math.prod(self.shape.pyramid.size)
+
+    @property
+    def noise_dim(self) -> int:
+        """The network's noise comes first, and then the grain's."""
+        return self.shape.noise_dim + (0 if self.grain is None else self.responses)
+
+    def generate(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Images [rows, m, pixels]. Noise that ends with the network's part gives images without grain."""
+        (rows, m, _), k = noise.shape, self.shape.noise_dim
+        group = 1 if m == 1 else _GROUP
+        parts = -(-m // group)
+        padded = np.pad(noise[..., :k], [(0, 0), (0, parts * group - m), (0, 0)]).reshape(-1, group, k)
+        inputs, block = (np.repeat(x, parts, axis=0), padded), max(block_of(self.responses) // group, 1)
+        images = by_rows(_paint, self.shape, self.weights, inputs, block=block, blocks=1)
+        images = images.reshape(rows, parts * group, self.responses)[:, :m]
+        return images if self.grain is None or noise.shape[2] == k else images + self.grain * noise[..., k:]
+
+    def networks(self) -> dict[str, keras.Model]:
+        """The generator."""
+        return {"generator": materialised(self.shape, self.weights)}
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """A trained encoder."""
+
+    shape: EncoderShape
+    weights: np.ndarray
+
+    def codes(self, x: np.ndarray, t: np.ndarray) -> np.ndarray:
+        """The mean code [rows, k] of each image [rows, pixels]."""
+        images = t.reshape(-1, *self.shape.decoder.pyramid.size)
+        return by_rows(_encode, self.shape, self.weights, (x, images), block=block_of(t.shape[1]), blocks=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Coded(Latent):
+    """A code from the law `codes`, in units of `sds` about the `means`, which a `decoder` paints.
+
+    With an `encoding`, an image's rank is that of its code.
+    """
+
+    codes: Latent
+    means: np.ndarray
+    sds: np.ndarray
+    decoder: Painted
+    encoding: Encoding | None
+
+    @property
+    def responses(self) -> int:
+        """The number of pixel values."""
+        return self.decoder.responses
+
+    @property
+    def noise_dim(self) -> int:
+        """The code's noise comes first, and then the grain's."""
+        return self.codes.noise_dim + self.decoder.noise_dim - self.codes.responses
+
+    def draw_codes(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Codes [rows, m, k] as the decoder takes them."""
+        return (self.means + self.sds * self.codes.generate(x, noise)).astype(np.float32)
+
+    def generate(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Images [rows, m, pixels]. Noise that ends with the code's part gives images without grain."""
+        own, grain = np.split(noise, [self.codes.noise_dim], axis=2)
+        return self.decoder.generate(x, np.concatenate([self.draw_codes(x, own), grain], axis=2, dtype=np.float32))
+
+    def ranks(self, x: np.ndarray, t: np.ndarray) -> np.ndarray:
+        """Normal scores [rows, m, k]."""
+        assert self.encoding is not None
+        codes = self.encoding.codes(np.repeat(x, t.shape[1], axis=0), t.reshape(-1, self.responses))
+        return self.codes.ranks(x, (codes.reshape(*t.shape[:2], -1) - self.means) / self.sds)
+
+    def networks(self) -> dict[str, keras.Model]:
+        """The decoder as `generator`, any encoder, and the networks of the code's law."""
+        encoder = {"encoder": materialised(self.encoding.shape, self.encoding.weights)} if self.encoding else {}
+        return self.decoder.networks() | encoder | {f"code: {name}": one for name, one in self.codes.networks().items()}
+
+
+@dataclass(frozen=True, eq=False)
+class PixelMap(Latent):
+    """The gradient of a convex potential in all pixels, which is a sum over orthogonal subspaces.
+
+    t is a linear function of x, `intercepts` + x `slopes`, and a residual. Along the first of the principal `axes`
+    [pixels, m] the residual follows the law `leading`, in units of `sds[0]`. Along the other axes it is normal with
+    those `sds`, and across them all with the standard deviation `rest`. With no axes, `leading` is the law of them all.
+    """
+
+    intercepts: np.ndarray
+    slopes: np.ndarray
+    axes: np.ndarray | None
+    sds: np.ndarray
+    rest: float
+    leading: Latent
+
+    @property
+    def responses(self) -> int:
+        """The number of pixel values."""
+        return len(self.intercepts)
+
+    def generate(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """The vector quantiles at normal scores [rows, m, pixels]."""
+        if self.axes is None:
+            return self._line(x) + self.sds[0] * self.leading.generate(x, noise)
+        along, k = noise.astype(np.float64) @ self.axes, self.leading.responses
+        moved = along * self.sds
+        moved[..., :k] = self.sds[0] * self.leading.generate(x, along[..., :k])
+        return self._line(x) + self.rest * noise + (moved - self.rest * along) @ self.axes.T
+
+    def ranks(self, x: np.ndarray, t: np.ndarray) -> np.ndarray:
+        """The normal scores whose vector quantiles are t."""
+        residuals = t - self._line(x)
+        if self.axes is None:
+            return self.leading.ranks(x, residuals / self.sds[0])
+        along, k = residuals @ self.axes, self.leading.responses
+        scores = along / self.sds
+        scores[..., :k] = self.leading.ranks(x, along[..., :k] / self.sds[0])
+        return residuals / self.rest + (scores - along / self.rest) @ self.axes.T
+
+    def networks(self) -> dict[str, keras.Model]:
+        """The potential."""
+        return self.leading.networks()
+
+    def _line(self, x: np.ndarray) -> np.ndarray:
+        return (self.intercepts + x[:, : len(self.slopes)].astype(np.float64) @ self.slopes)[:, None]
+
+
+def block_of(pixels: int) -> int:
+    """How many images a kernel, or a step of training, takes at once."""
+    return 64 if pixels <= 4096 else 32 if pixels <= 65_536 else 8
+
+
+def _paint(shape: PainterShape, weights: Tensor, rows: tuple[Tensor, Tensor]) -> Tensor:
+    with bound([shape], [weights]) as (network,):
+        return tf.reshape(network.call(*rows), (*rows[1].shape[:2], -1))
+
+
+def _encode(shape: EncoderShape, weights: Tensor, rows: tuple[Tensor, Tensor]) -> Tensor:
+    with bound([shape], [weights]) as (network,):
+        return network.call(*rows)[0]
