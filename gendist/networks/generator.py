@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gendist.networks.backend import Tensor, keras, tf
-from gendist.networks.trunk import Trunk, TrunkShape
+from gendist.networks.trunk import Trunk, TrunkShape, log_spread
 from gendist.networks.weights import Start, fixed
 from gendist.numerics import LOG_ROOT_2PI
 from gendist.ridge import Line
@@ -75,7 +75,7 @@ class Generator(keras.Model):
         super().__init__()
         d, k = self.d, self.k = shape.responses, shape.components
         self.parts = [k, d * k, d * k] + ([d, d * k] if d > 1 else [])
-        self.trunk = Trunk(shape.trunk, d + 1 + sum(self.parts), d + 1)
+        self.trunk = Trunk(shape.trunk, d + 1 + sum(self.parts), d + 1, d)
         self.correlated = 1 < d <= _CORRELATED
         self.basis = fixed(self, "basis", d, d) if self.correlated else fixed(self, "basis", d)
         if self.correlated:
@@ -85,7 +85,7 @@ class Generator(keras.Model):
     def call(self, x: Tensor, keep: Tensor | None = None) -> tuple[Components, Tensor, Tensor]:
         """The components, with μ(x) [rows, responses] and the log σ(x) [rows] that all responses share."""
         direct, rest = self.trunk.call(x, keep)
-        centre, log_scale = direct[:, : self.d], tf.maximum(direct[:, self.d], -8.0)
+        centre, log_scale = direct[:, : self.d], log_spread(direct[:, self.d])
         logits, offset, log_width, *joint = tf.split(rest, self.parts, axis=1)
         offset, log_width = (tf.reshape(part, (-1, self.d, self.k)) for part in (offset, log_width))
         own, axis = (joint[0], tf.reshape(joint[1], offset.shape)) if joint else (0.0, tf.zeros_like(offset))
@@ -109,8 +109,12 @@ class Generator(keras.Model):
         return tf.reduce_sum(tf.math.log(tf.linalg.diag_part(self.basis) if self.correlated else self.basis))
 
     def departures(self) -> list[Tensor]:
-        """How much the scale, and how much the shape, depend on x through the hidden layers."""
-        return self.trunk.group_norms([self.d, 1, sum(self.parts)])[1:]
+        """How much the scale, and how much the shape, depend on x through the hidden layers.
+
+        The components' shares and widths count with the scale too, so that they stay put when only their places move.
+        """
+        _, scale, *shape = self.trunk.group_norms([self.d, 1, *self.parts])
+        return [scale + shape[0] + shape[2], tf.norm(tf.stack(shape))]
 
     def start(self, start: Start, rng: np.random.Generator, line: Line, *, normal: bool) -> None:
         """Start at a linear model. Components that start alike, as `normal` makes them, stay alike."""

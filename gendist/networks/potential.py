@@ -14,7 +14,7 @@ import numpy as np
 
 from gendist.networks.atoms import planes_to
 from gendist.networks.backend import Tensor, keras, tf
-from gendist.networks.trunk import Trunk, TrunkShape
+from gendist.networks.trunk import Trunk, TrunkShape, log_spread
 from gendist.networks.weights import Start, fixed
 from gendist.ridge import Line
 
@@ -170,7 +170,7 @@ class PotentialNetwork(keras.Model):
         super().__init__()
         d, r, g, k = self.d, _, self.g, self.k = shape.responses, shape.factors, shape.groups, shape.planes
         self.parts = [d, r, g, g * k, g * k]
-        self.trunk = Trunk(shape.trunk, d + 1 + sum(self.parts), d + 1)
+        self.trunk = Trunk(shape.trunk, d + 1 + sum(self.parts), d + 1, d)
         self.variances = fixed(self, "variances", d)
         self.factors = self.add_weight(shape=(r, d), initializer="zeros", name="factors")
         self.planes = self.add_weight(shape=(g, k, d), initializer="zeros", name="planes")
@@ -180,7 +180,7 @@ class PotentialNetwork(keras.Model):
     def call(self, x: Tensor, keep: Tensor | None = None) -> tuple[tuple[Tensor, ...], Tensor]:
         """The fields of `Potential` that vary by row, with their rows first, and the log scale [rows] of them all."""
         direct, rest = self.trunk.call(x, keep)
-        log_scale = tf.clip_by_value(direct[:, self.d], -8.0, 8.0)
+        log_scale = log_spread(direct[:, self.d])
         *positive, steepness, offset = tf.split(rest, self.parts, axis=1)
         diagonal, loading, weight = (
             tf.exp(log_scale[:, None] + tf.clip_by_value(part, floor, 5.0))

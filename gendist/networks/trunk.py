@@ -12,6 +12,7 @@ from gendist.networks.recurrent import Recurrent
 from gendist.networks.weights import Start, dense, fixed
 
 _EMBEDDING = 4  # Numbers that stand for one level of a wide factor.
+_REACH = 4.0  # Where the layers' part of a centre stops growing, at some fifty residual standard deviations.
 _RAMPS = 8  # Smooth steps in the map from an input to its rank.
 
 
@@ -51,15 +52,17 @@ class TrunkShape:
 
 
 class Trunk(keras.layers.Layer):
-    """Gated inputs, SiLU layers, and an output layer with a linear skip path to its first `skipped` outputs.
+    """Gated inputs, SiLU layers, and an output layer with skip paths to its first `skipped` outputs.
 
     The layers see each input plus a learned multiple of its rank, which stretches the ranges where rows are dense,
-    such as the first year of a growth study.
+    such as the first year of a growth study. One skip path is linear, and the other a bowl in each numeric input, since
+    a gate would close on an input with no linear effect before the layers found its U shape. The layers reach the first
+    `centres` outputs through a sinh, so that a mean can climb as steeply as its few largest rows say.
     """
 
-    def __init__(self, shape: TrunkShape, outputs: int, skipped: int) -> None:
+    def __init__(self, shape: TrunkShape, outputs: int, skipped: int, centres: int = 0) -> None:
         super().__init__()
-        self.layout = shape
+        self.layout, self.is_centre = shape, np.arange(skipped) < centres
         inputs = shape.columns + _EMBEDDING * len(shape.wide)
         self.gate = self.add_weight(shape=(inputs,), initializer="ones", name="gate")
         self.tables = [
@@ -75,6 +78,8 @@ class Trunk(keras.layers.Layer):
         self.hidden = [dense(size, shape.width, "silu") for size in sizes]
         self.last = dense(shape.width, outputs)
         self.skip = self.add_weight(shape=(inputs, skipped), initializer="zeros", name="skip")
+        self.curved = fixed(self, "curved", shape.columns)
+        self.bowl = self.add_weight(shape=(shape.columns, skipped), initializer="zeros", name="bowl")
         self.encoder = Recurrent(shape.window) if shape.window else None
         self.built = True
 
@@ -97,7 +102,9 @@ class Trunk(keras.layers.Layer):
             if keep is not None:
                 hidden = hidden * keep[i]
         direct, rest = tf.split(self.last(hidden), [self.skip.shape[1], self.last.units - self.skip.shape[1]], axis=1)
-        return direct + tf.matmul(gated, self.skip), rest
+        direct = tf.where(self.is_centre, 2 * tf.sinh(tf.clip_by_value(direct / 2, -_REACH, _REACH)), direct)
+        bowls = (4.4 - 30 / (6 + ordinary**2)) * self.curved * self.gate[: self.layout.columns]  # Mean near 0, sd 0.7.
+        return direct + tf.matmul(gated, self.skip) + tf.matmul(bowls, self.bowl), rest
 
     def group_norms(self, sizes: list[int]) -> list[Tensor]:
         """The norm of the output weights of each run of outputs. A penalty on it can make the run ignore x."""
@@ -118,7 +125,7 @@ class Trunk(keras.layers.Layer):
         numeric, first = x[:5000, : layout.numeric], self.layout.columns - layout.numeric - layout.dummies
         columns = slice(first, first + numeric.shape[1])
         knots = np.quantile(numeric, np.linspace(0, 1, _RAMPS + 1), axis=0)[:, None]
-        start[self.knots][..., columns] = knots
+        start[self.knots][..., columns], start[self.curved][columns] = knots, 1
         kernel, bias = start[self.hidden[0].kernel], start[self.hidden[0].bias]
         if not self.layout.waves:
             # Each unit bends at some row, and an input starts the more stretched the less normal it is.
@@ -139,6 +146,11 @@ class Trunk(keras.layers.Layer):
         """Make the first outputs a linear function of the ordinary inputs."""
         start[self.skip][self.layout.columns - len(slopes) : self.layout.columns, : len(intercepts)] = slopes
         start[self.last.bias][: len(intercepts)] = intercepts
+
+
+def log_spread(output: Tensor) -> Tensor:
+    """log σ, where σ is exponential in the output below 1 and linear above, so that wide laws add and never explode."""
+    return tf.where(output > 0, tf.math.log1p(tf.nn.relu(output)), tf.maximum(output, -8.0))
 
 
 def _ranks(x: Tensor, knots: Tensor, xp: ModuleType) -> Tensor:
