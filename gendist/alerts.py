@@ -3,8 +3,13 @@
 import inspect
 import os
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+Courier = Callable[..., object] | None
+_courier: ContextVar[Courier] = ContextVar("courier", default=None)
 
 
 class GendistWarning(UserWarning):
@@ -19,4 +24,14 @@ def warn(message: str) -> None:
         if frame.f_code.co_filename.startswith(_PACKAGE):
             level = depth
         frame = frame.f_back
-    warnings.warn(message, GendistWarning, stacklevel=level)
+    (_courier.get() or warnings.warn)(message, GendistWarning, stacklevel=level)
+
+
+@contextmanager
+def sent_to(courier: Courier) -> Iterator[None]:
+    """In this thread, issue warnings through a function like `warnings.warn`, or through that itself for `None`."""
+    token = _courier.set(courier)
+    try:
+        yield
+    finally:
+        _courier.reset(token)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gendist import alerts, fitting
 from gendist.design import Design, Table, caller_scope, read_arrays, read_formula
+from gendist.design.partitions import is_lazy
 from gendist.images import fitting as images
 from gendist.images.design import ImageDesign, read_images
 from gendist.images.pixels import is_images
@@ -15,6 +16,8 @@ from gendist.results.fitted import Recipe
 from gendist.results.query import Seed, whole_seed
 from gendist.series import fitting as series
 from gendist.series.result import SeriesResults, VQRSeriesResults
+from gendist.streaming import fitting as streaming
+from gendist.streaming.survey import Survey, survey
 
 Result = TypeVar("Result", bound=Results)
 
@@ -26,6 +29,7 @@ class _Estimator(Generic[Result]):
     _result: type[Result]
     _series_result: type[Result]
     _windows: np.ndarray | None = None
+    _survey: Survey | None = None
 
     def __init__(
         self,
@@ -58,11 +62,16 @@ class _Estimator(Generic[Result]):
     ) -> Self:
         """Read a formula and a table. `eval_env` stands in for the caller's variables."""
         scope = caller_scope(1) if eval_env is None else eval_env
+        reading: dict[str, Any] = {"subset": subset, "missing": missing, "weights": weights, "groups": groups}
+        if not is_lazy(data):
+            return cls._of(*read_formula(formula, data, scope=scope, **reading), options)
+        found = survey(formula, data, scope, **reading)
+        return cls._of(found.design, found.table, options, found)
+
+    @classmethod
+    def _of(cls, design: Design, table: Table, options: dict[str, Any], found: Survey | None = None) -> Self:
         model = cls.__new__(cls)
-        model._design, model._table = read_formula(
-            formula, data, subset=subset, missing=missing, weights=weights, groups=groups, scope=scope
-        )
-        model._options = options
+        model._design, model._table, model._options, model._survey = design, table, options, found
         return model
 
     def fit(self, **options: Any) -> Result:
@@ -75,7 +84,11 @@ class _Estimator(Generic[Result]):
             return images.fit(self._design, self._table, Recipe(self._name, method, support, seed, options), progress)
         past = (self._windows, options.pop("lags", None), options.pop("panel", None))
         recipe = Recipe(self._name, method, support, seed, options)
-        if series.is_asked_for(*past, options):
+        if self._survey and series.is_asked_for(*past, options):
+            raise ValueError("A series reads its rows in order and in memory, so pass data.compute().")
+        if self._survey:
+            fitted, result = streaming.fit(self._survey, recipe, progress), self._result
+        elif series.is_asked_for(*past, options):
             fitted, result = series.fit(self._design, self._table, *past, recipe, progress), self._series_result
         else:
             fitted, result = fitting.fit(self._design, self._table, recipe, progress), self._result
@@ -125,7 +138,7 @@ def gcds(
     Args:
         formula: A patsy formula. `y1 + y2 ~ x` is a joint response, and `y ~ .` uses every other column.
             Interactions and curvature are learned.
-        data: A DataFrame, a Polars frame or a dict. With `None`, variables come from the caller's scope.
+        data: A pandas, Polars or Dask frame, or a dict. With `None`, variables come from the caller's scope.
         subset: A mask or index labels of the rows to fit.
         missing: `"drop"` leaves incomplete rows out, and `"raise"` refuses them.
         weights: Sampling weights, or their column's name.

@@ -22,7 +22,7 @@ from gendist.series.design import SeriesDesign
 from gendist.series.methods import for_series
 from gendist.support import Scale, learn_scales
 from gendist.support.affine import affine_scales
-from gendist.training.examples import Examples
+from gendist.training.examples import Examples, Stream
 from gendist.training.history import progress_bar
 
 METHODS = {
@@ -48,15 +48,19 @@ def fit(design: Design, table: Table, recipe: Recipe, progress: bool | None = Fa
 
 
 def train(
-    design: Design, table: Table, recipe: Recipe, progress: bool | None = False, scales: tuple[Scale, ...] = ()
+    design: Design,
+    table: Table,
+    recipe: Recipe,
+    progress: bool | None = False,
+    scales: tuple[Scale, ...] = (),
+    stream: Stream | None = None,
 ) -> Fitted:
     """A fit that answers every question, but has no scores for a summary yet. A refit passes the first's `scales`."""
     if _is_linear(recipe):
         design, table = linearised(design, table)
         scales = scales or affine_scales(design, table, recipe.support)
-    straight = recipe.estimator == "vqr" and len(design.responses) > 1
-    scales = scales or learn_scales(design, table, recipe.support, straight=straight, plain=recipe.method == "paper")
-    examples = Examples(table.x, table.y, table.weights, table.groups, scales, np.arange(len(table.y)))
+    scales = scales or scales_for(design, table, recipe)
+    examples = Examples(table.x, table.y, table.weights, table.groups, scales, np.arange(len(table.y)), stream=stream)
     method, rng = _method(recipe), np.random.default_rng([recipe.seed, *recipe.estimator.encode()])
     if isinstance(design, SeriesDesign):
         method = for_series(method, design, table.frame, recipe)
@@ -81,6 +85,12 @@ def record_of(table: Table, trained: Trained) -> Record:
         runs=trained.runs,
         notes=trained.notes,
     )
+
+
+def scales_for(design: Design, table: Table, recipe: Recipe) -> tuple[Scale, ...]:
+    """The responses' scales. A joint vqr fit keeps them straight, so that its map is monotone in the responses."""
+    straight = recipe.estimator == "vqr" and len(design.responses) > 1
+    return learn_scales(design, table, recipe.support, straight=straight, plain=recipe.method == "paper")
 
 
 def refuse_weight_lookalikes(options: dict[str, Any]) -> None:

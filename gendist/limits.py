@@ -33,6 +33,12 @@ MAX_GRID_ROWS = 10_000_000
 MAX_DENSITY_RESPONSES = 64
 """Responses of a vqr fit that has density regions and a log score. Beyond it, rank regions stand in."""
 
+HELD_ROWS = 200_000
+"""Rows of a Dask table that are held in memory, on average, to calibrate or to judge a fit."""
+
+STREAMED_ROWS, STREAMED_BYTES = 25_000_000, 8 * 2**30
+"""The most of a Dask table that training reads, and its size on disk. A larger table is thinned at random."""
+
 MAX_ANSWER_BYTES = 8 * 2**30
 """Size of one answer, such as the array from `sample`."""
 

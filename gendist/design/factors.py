@@ -126,6 +126,11 @@ def learn_factor(expression: Expression, functions: Functions, rows: Rows) -> Fa
     return Factor(expression, value, 1, state)
 
 
+def labels_of(factor: Factor, functions: Functions, rows: Rows) -> pd.Series:
+    """The result of a categorical expression as it comes, with any labels that are not among the fitted levels."""
+    return pd.Series(_tabulate(Program(factor.expression, functions, factor.state)(rows), factor.expression, rows))
+
+
 def contrast_of(program: Program | None, rows: Rows) -> Any:
     """The contrast that `C(x, contrast)` asks for, or None."""
     return None if program is None else getattr(program(rows), "contrast", None)

@@ -57,6 +57,12 @@ def columns_of(expressions: Iterable[Expression]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for expression in expressions for name in expression.columns))
 
 
+def refuse_other_than_text(formula: object) -> None:
+    """Catch a table or an array that was passed in the formula's place."""
+    if not isinstance(formula, str):
+        raise ValueError(f"The formula must be text such as 'y ~ x', not a {type(formula).__name__}.")
+
+
 def refuse_many_responses(count: int) -> None:
     """Apply the limit on responses."""
     refuse_above(limits.MAX_RESPONSES, count, "responses", "Fit fewer, or their principal components.")

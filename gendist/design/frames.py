@@ -7,10 +7,16 @@ import numpy as np
 import pandas as pd
 
 from gendist.design.messages import listing, no_column
+from gendist.design.partitions import is_lazy
 
 
 def to_pandas(data: Any) -> Any:
     """Convert a Polars or Arrow container, or a masked array; leave anything else as it is."""
+    if is_lazy(data):
+        raise ValueError(
+            "This needs rows in memory, so call .compute() on those that it should use. Only a formula's `data`, and "
+            "the calls that answer by row or judge a fit, take a Dask table; a series takes none."
+        )
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     if not hasattr(type(data), "to_pandas"):

@@ -15,7 +15,7 @@ from gendist.design import cells, frames
 from gendist.design.design import Design
 from gendist.design.expressions import spelling
 from gendist.design.factors import Rows, learn_factor
-from gendist.design.formula import Formula, columns_of, parse, refuse_many_responses
+from gendist.design.formula import Formula, columns_of, parse, refuse_many_responses, refuse_other_than_text
 from gendist.design.inputs import Inputs, refuse_wide_input
 from gendist.design.messages import listing
 from gendist.design.responses import check_response, in_response_order
@@ -38,7 +38,7 @@ class Table:
     `frame` is a private copy on the user's index, with the formula's columns cleaned and the others as given.
     `x` and `y` are as `Design.covariates` and `Design.observed` give them, `weights` have mean 1, and `groups` are
     integer codes. `dropped` counts the rows that were incomplete or had no weight. A series needs their `source` to
-    tell which rows are neighbours; no fit keeps it.
+    tell which rows are neighbours; no fit keeps it. If the rows are from a Dask table, `lazy` is all its fitted rows.
     """
 
     frame: pd.DataFrame
@@ -48,6 +48,49 @@ class Table:
     groups: np.ndarray | None
     dropped: int
     source: Source | None = None
+    lazy: Any = None
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows at these positions."""
+        weights, groups = self.weights[rows], None if self.groups is None else self.groups[rows]
+        frame, x, y = self.frame.iloc[rows], self.x[rows], self.y[rows]
+        return replace(self, frame=frame, x=x, y=y, weights=weights / weights.mean(), groups=groups, source=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Which rows can be fitted: those that have all these `columns`, a group if there are any, and some weight."""
+
+    columns: tuple[str, ...]
+    missing: str
+    weights: Any
+    groups: Any
+
+    def __post_init__(self) -> None:
+        if self.missing not in ("drop", "raise"):
+            raise ValueError(f"`missing` must be 'drop' or 'raise', not {self.missing!r}.")
+
+    def usable(self, frame: pd.DataFrame, chosen: Any = slice(None)) -> tuple[np.ndarray, np.ndarray, dict[Any, int]]:
+        """A mask of the `chosen` rows, the weights of the complete ones, and the missing cells of each column."""
+        columns = [frames.column(frame, name).iloc[chosen] for name in self.columns]
+        columns += [] if self.groups is None else [self.option("groups", frame).iloc[chosen]]
+        keep, gaps = np.ones(len(columns[0]), dtype=bool), {}
+        for values in columns:
+            absent = cells.is_missing(values)
+            if self.missing == "raise":
+                cells.refuse_cells(absent, values, "Fill in missing values, or drop their rows with missing='drop'.")
+            gaps[values.name] = int(absent.sum())
+            keep &= ~absent
+        weight = np.ones(keep.sum())
+        if self.weights is not None:
+            weight = cells.as_weights(self.option("weights", frame).iloc[chosen][keep])
+        keep[keep] = weight > 0
+        return keep, weight, gaps
+
+    def option(self, key: str, frame: pd.DataFrame) -> pd.Series:
+        """The weights or the groups of all the rows, under the name that the user knows them by."""
+        value = getattr(self, key)
+        return frames.per_row(value, frame, key).rename(value if isinstance(value, str) else key)
 
 
 def caller_scope(depth: int) -> Mapping[str, object]:
@@ -65,12 +108,10 @@ def read_formula(
     weights: Any = None,
     groups: Any = None,
     scope: Mapping[str, object],
+    least_rows: int = limits.MIN_ROWS,
 ) -> tuple[Design, Table]:
     """Learn a design from a formula and a table; with `data=None` the columns are variables in `scope`."""
-    if not isinstance(formula, str):
-        raise ValueError(f"The formula must be text such as 'y ~ x', not a {type(formula).__name__}.")
-    if missing not in ("drop", "raise"):
-        raise ValueError(f"`missing` must be 'drop' or 'raise', not {missing!r}.")
+    refuse_other_than_text(formula)
     weights_name, groups_name = (option if isinstance(option, str) else None for option in (weights, groups))
     reserved = (weights_name, groups_name)
     frame = _from_scope(formula, reserved, scope) if data is None else frames.as_frame(data)
@@ -78,27 +119,19 @@ def read_formula(
     refuse_wide_input(len(parsed.covariates))
 
     chosen = frames.subset_positions(subset, frame)
-    given = {"weights": weights, "groups": groups}
-    extras = {
-        key: frames.per_row(value, frame, key).iloc[chosen].rename(value if isinstance(value, str) else key)
-        for key, value in given.items()
-        if value is not None
-    }
-    used = [frames.column(frame, name).iloc[chosen] for name in columns_of(parsed.responses + parsed.covariates)]
-    keep, weight = _usable_rows(
-        [*used, extras["groups"]] if "groups" in extras else used, extras.get("weights"), missing
-    )
+    selection = Selection(columns_of(parsed.responses + parsed.covariates), missing, weights, groups)
+    keep, weight = _enough(*selection.usable(frame, chosen), least_rows)
+    codes = None if groups is None else pd.factorize(selection.option("groups", frame).iloc[chosen[keep]])[0]
 
     source, frame = Source(frame, chosen, chosen[keep]), frame.iloc[chosen[keep]]
     rows = _learn_rows(parsed, frame)
     design, x, y = _learn_design(formula, parsed, rows)
-    codes = pd.factorize(extras["groups"][keep])[0] if "groups" in extras else None
     table = Table(_cleaned(frame, rows), x, y, weight, codes, int((~keep).sum()), source)
     return replace(design, weights=weights_name, groups=groups_name), table
 
 
 def read_arrays(
-    endog: Any, exog: Any = None, *, missing: str = "drop", weights: Any = None, groups: Any = None
+    endog: Any, exog: Any = None, *, weights: Any = None, groups: Any = None, **options: Any
 ) -> tuple[Design, Table]:
     """Learn a design from arrays, Series or frames. Columns without names become y (or y1, y2, ...) and x1, x2, ..."""
     left = _named(endog, "endog", "y")
@@ -114,7 +147,7 @@ def read_arrays(
     reserved = [option for option in (weights, groups) if isinstance(option, str)]
     covariates = " + ".join(spelling(name) for name in right if name not in reserved)
     formula = f"{' + '.join(map(spelling, left))} ~ {covariates or 1}"
-    design, table = read_formula(formula, frame, missing=missing, weights=weights, groups=groups, scope={})
+    design, table = read_formula(formula, frame, weights=weights, groups=groups, scope={}, **options)
     return replace(design, positional=True), table
 
 
@@ -149,24 +182,14 @@ def _from_scope(formula: str, reserved: tuple[str | None, ...], scope: Mapping[s
     return frames.as_frame({name: vector for name, vector in vectors.items() if len(vector) == rows})
 
 
-def _usable_rows(columns: list[pd.Series], weights: pd.Series | None, missing: str) -> tuple[np.ndarray, np.ndarray]:
-    """A mask of the complete rows that carry weight, and their weights with mean 1."""
-    keep = np.ones(len(columns[0]), dtype=bool)
-    gaps = {}
-    for values in columns:
-        absent = cells.is_missing(values)
-        if missing == "raise":
-            cells.refuse_cells(absent, values, "Fill in missing values, or drop their rows with missing='drop'.")
-        gaps[values.name] = int(absent.sum())
-        keep &= ~absent
-    weight = np.ones(keep.sum()) if weights is None else cells.as_weights(weights[keep])
-    keep[keep] = weight > 0
-    if keep.sum() < limits.MIN_ROWS:
+def _enough(keep: np.ndarray, weight: np.ndarray, gaps: dict[Any, int], least: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mask of the usable rows and their weights with mean 1, unless they are too few."""
+    if keep.sum() < least:
         worst = max(gaps, key=gaps.__getitem__)
         cause = f" {worst!r} is missing in {gaps[worst]:,}." if gaps[worst] else ""
         cause += f" The weight is zero in {(weight == 0).sum():,}." if (weight == 0).any() else ""
         raise ValueError(
-            f"A fit needs at least {limits.MIN_ROWS} complete rows, but has {keep.sum()} of {len(keep):,} for "
+            f"A fit needs at least {least} complete rows, but has {keep.sum()} of {len(keep):,} for "
             f"{listing([*gaps])}.{cause} Give it more rows."
         )
     weight = weight[weight > 0] / weight.max()

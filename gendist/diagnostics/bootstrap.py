@@ -51,7 +51,7 @@ class Bootstrap:
         return pd.DataFrame(values.reshape(len(values), len(columns)), index=query.frame.index, columns=columns)
 
 
-def bootstrap(fit: Base, n: int, seed: Seed, progress: bool | None) -> Bootstrap:
+def bootstrap(fit: Base, n: int, seed: Seed, progress: bool | None, client: Any) -> Bootstrap:
     """Draw rows, or whole groups, with replacement."""
     table, rng = refits.rows_of(fit._fitted), np.random.default_rng(seed)
     if positive_count(n, "n") < _LEAST_REFITS:
@@ -65,4 +65,4 @@ def bootstrap(fit: Base, n: int, seed: Seed, progress: bool | None) -> Bootstrap
         copies = np.bincount(rng.integers(count, size=count), minlength=count)
         if not copies.all():  # A refit needs some rows to hold out.
             samples.append(np.repeat(np.arange(len(units)), copies[units]))
-    return Bootstrap(fit, refits.map_refits(refits.quickly, fit._fitted, samples, rng, progress), count)
+    return Bootstrap(fit, refits.map_refits(refits.quickly, fit._fitted, samples, rng, progress, client), count)

@@ -6,7 +6,7 @@ its conditions are limits that no one fit can pass, so everything here is empiri
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -75,7 +75,7 @@ class Consistency:
         return plot_consistency(self)
 
 
-def consistency(fit: Base, seed: Seed, progress: bool | None) -> Consistency:
+def consistency(fit: Base, seed: Seed, progress: bool | None, client: Any) -> Consistency:
     """Split the rows in two, fit to growing parts of each half, and judge each fit on the other half."""
     fitted, rng = fit._fitted, np.random.default_rng(seed)
     table = refits.rows_of(fitted)
@@ -90,7 +90,7 @@ def consistency(fit: Base, seed: Seed, progress: bool | None) -> Consistency:
             f"consistency() fits to a quarter of the rows, so it needs at least {4 * limits.MIN_ROWS} of them, "
             f"from at least {4 * _LEAST_GROUPS} groups if there are any."
         )
-    laws = refits.map_refits(refits.in_full, fitted, [rows for pair in pairs for rows in pair], rng, progress)
+    laws = refits.map_refits(refits.in_full, fitted, [rows for pair in pairs for rows in pair], rng, progress, client)
 
     query = replace(fit._query_to_judge(None), folds=None)
     most = min(_JUDGED_ROWS, max(10_000 // len(query.law.scales), 100))

@@ -29,9 +29,12 @@ class Diagnosing(Judging):
         query = self._query_to_judge(data)
         return diagnose(self._fitted.design, query, in_sample=is_in_sample(self._fitted, query))
 
-    def consistency(self, *, seed: Seed = 0, progress: bool | None = None) -> Consistency:
-        """A learning curve from eight refits to growing subsamples, and whether more data would help."""
-        return consistency(self, seed, progress)
+    def consistency(self, *, seed: Seed = 0, progress: bool | None = None, client: Any = None) -> Consistency:
+        """A learning curve from eight refits to growing subsamples, and whether more data would help.
+
+        The refits run on this machine's cores, or on the workers of a Dask `client`.
+        """
+        return consistency(self, seed, progress, client)
 
     def importance(self, data: Any = None) -> pd.DataFrame:
         """For each variable, the `skill` that would be lost without it, as `estimate` and `std_err`.
@@ -78,9 +81,12 @@ class Diagnosing(Judging):
         change = partial(changes.jumps, values=values, named=variable is not None, ratio=ratio)
         return average_effects(self._fitted.design, query, target, variable, change, by, ratio=ratio)
 
-    def bootstrap(self, n: int = 50, *, seed: Seed = 0, progress: bool | None = None) -> Bootstrap:
-        """Refit to `n` samples of the rows, or of the groups. The result's `conf_int` gives confidence intervals."""
-        return bootstrap(self, n, seed, progress)
+    def bootstrap(self, n: int = 50, *, seed: Seed = 0, progress: bool | None = None, client: Any = None) -> Bootstrap:
+        """Refit to `n` samples of the rows, or of the groups. The result's `conf_int` gives confidence intervals.
+
+        The refits run on this machine's cores, or on the workers of a Dask `client`.
+        """
+        return bootstrap(self, n, seed, progress, client)
 
     def _query_to_infer(self, data: Any) -> Query:
         query = self._query_to_judge(data)

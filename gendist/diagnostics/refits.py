@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
-from gendist import fitting, parallel
-from gendist.design import Table
+from gendist import alerts, fitting, parallel
+from gendist.design import Table, partitions
 from gendist.law.conditional import Law
 from gendist.results.fitted import Fitted
 from gendist.training.examples import Examples
@@ -17,18 +19,44 @@ Refit = Callable[[Fitted, np.ndarray, int], Law]
 
 
 def map_refits(
-    refit: Refit, fitted: Fitted, samples: Sequence[np.ndarray], rng: np.random.Generator, progress: bool | None
+    refit: Refit,
+    fitted: Fitted,
+    samples: Sequence[np.ndarray],
+    rng: np.random.Generator,
+    progress: bool | None,
+    client: Any,
 ) -> list[Law]:
-    """A refit to each sample, spread over the cores."""
+    """A refit to each sample, spread over the cores, or over the workers of a Dask `client`."""
+    table, jobs = rows_of(fitted), list(zip(samples, rng.integers(2**62, size=len(samples)).tolist(), strict=True))
+    if table.lazy is not None and len(table.y) < fitted.record.nobs:
+        alerts.warn(
+            f"Refits draw on the {len(table.y):,} rows that are held in memory, so they show the uncertainty of a fit "
+            f"to that many, which is more than that of this fit to {fitted.record.nobs:,}."
+        )
     with progress_bar(progress, "refits", "fit") as bar:
         bar.reset(len(samples))
+        if client is not None:
+            return _on_workers(refit, replace(fitted, table=replace(table, lazy=None)), jobs, client, bar)
 
         def one(job: tuple[np.ndarray, int]) -> Law:
             law = refit(fitted, *job)
             bar.update()
             return law
 
-        return parallel.each(one, zip(samples, rng.integers(2**62, size=len(samples)).tolist(), strict=True))
+        return parallel.each(one, jobs)
+
+
+def _on_workers(refit: Refit, fitted: Fitted, jobs: list[tuple[np.ndarray, int]], client: Any, bar: tqdm) -> list[Law]:
+    dask, shared = partitions.dask(), partitions.shipped(fitted)
+    if not hasattr(client, "scheduler_info"):
+        raise ValueError(f"`client` must be a dask.distributed.Client, not a {type(client).__name__}.")
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):  # The rows have to travel once.
+        futures = client.compute([dask.delayed(refit)(shared, *job) for job in jobs])
+    laws = []
+    for future in futures:
+        laws.append(future.result())
+        bar.update()
+    return laws
 
 
 def in_full(fitted: Fitted, rows: np.ndarray, seed: int) -> Law:
@@ -36,8 +64,7 @@ def in_full(fitted: Fitted, rows: np.ndarray, seed: int) -> Law:
     table = rows_of(fitted)
     repeated = len(np.unique(rows)) < len(rows)
     groups = units_of(table)[rows] if repeated or table.groups is not None else None
-    weights = table.weights[rows] / table.weights[rows].mean()
-    sample = Table(table.frame.iloc[rows], table.x[rows], table.y[rows], weights, groups, 0)
+    sample = replace(table.take(rows), groups=groups)
     return fitting.train(fitted.design, sample, replace(fitted.recipe, seed=seed), scales=fitted.law.scales).law
 
 

@@ -37,7 +37,8 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
     root, large = np.sqrt(size), size > 15_000
     batch = 512 if size > 150_000 else 256 if large else 128
     penalties = {"gate": 0.4 / root, "scale": 1.3 / root, "shape": 0.6 / root, "prior": 0.05 / size}
-    smooth_rounds = int(np.clip(36 * root, 1200 if size >= 100 else 600, 6000))
+    most = max(6000, 6 * root)
+    smooth_rounds = int(np.clip(36 * root, 1200 if size >= 100 else 600, most))
     strengths = {**penalties, "evenness": 0.0, "dropout": 0.0}
     rate, decay = 0.02 * min(1, 140 / root), 0.1 * min(1, 100 / root)
     smooth = Schedule(smooth_rounds, (rate,), decay=decay, judge_every=smooth_rounds // 1000 + 1, strengths=strengths)
@@ -51,7 +52,7 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
     ]
     if size >= 100 and layout.numeric:
         strengths = {**penalties, "gate": 0.0, "evenness": 1.0, "dropout": 0.1}
-        rounds = int(np.clip(22 * root, 1000, 6000))
+        rounds = int(np.clip(22 * root, 1000, most))
         schedule = Schedule(
             rounds, (0.005 if large else 0.01,), decay=0.02, judge_every=2 + 2 * large, strengths=strengths
         )

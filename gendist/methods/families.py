@@ -35,14 +35,14 @@ class Family(ABC):
 
     def candidates(self) -> list[Candidate]:
         """The networks to try. Beyond 64 responses a step costs in proportion to them, so there are fewer steps."""
-        listed = candidates(self.layout, self.examples.size)
+        listed = candidates(self.layout, (self.examples.stream or self.examples).size)
         return [one.rescheduled(one.schedule.rounds * 64 // max(self.responses, 64)) for one in listed]
 
     def line(self, examples: Examples, rng: np.random.Generator) -> Line:
         """The linear model of some rows, from which their networks start."""
         width = self.layout.numeric + self.layout.dummies
         rows = examples.typical(rng, 20_000 if width <= 500 else 1500)
-        return Ridge(examples.x[rows, :width]).fit_robustly(self._response(rows, rng))
+        return Ridge(examples.x[rows, :width]).fit_robustly(self._response(examples, rows, rng))
 
     def nats(self, losses: np.ndarray, typical: float) -> np.ndarray:
         """Row losses whose mean is near `typical`, on the scale of a log score."""
@@ -52,8 +52,8 @@ class Family(ABC):
         """Whether the candidate's training ends with a contest against a critic."""
         return False
 
-    def _response(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self.examples.latent(rows, rng)
+    def _response(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return examples.latent(rows, rng)
 
     @abstractmethod
     def game(self, trunk: TrunkShape) -> Any:
@@ -64,7 +64,7 @@ class Family(ABC):
         """Set the starting weights of the head."""
 
     @abstractmethod
-    def targets(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """What the loss reads, beside x."""
 
     @abstractmethod
@@ -95,11 +95,11 @@ class Generators(Family):
         """At the linear model."""
         start.network.start(start, rng, line, normal=normal)
 
-    def targets(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Cells or points."""
         if not self.censored:
-            return {"t": self._response(rows, rng)}
-        low, high = self.examples.cells(rows)
+            return {"t": self._response(examples, rows, rng)}
+        low, high = examples.cells(rows)
         return {"low": np.maximum(low, -_OPEN), "high": np.minimum(high, _OPEN)}
 
     def law(self, teams: tuple[Team, ...]) -> Mixture:
@@ -116,7 +116,7 @@ class Classifiers(Family):
         super().__init__(examples, layout, rng)
         (scale,) = examples.scales
         assert isinstance(scale, Steps)
-        self.scale, self.codes = scale, np.searchsorted(scale.values, examples.y[:, 0])
+        self.scale = scale
 
     def candidates(self) -> list[Candidate]:
         """The linear one is multinomial logistic regression, which has to be trained."""
@@ -125,7 +125,8 @@ class Classifiers(Family):
 
     def line(self, examples: Examples, rng: np.random.Generator) -> Line:
         """No slopes, and the log share of each class."""
-        counts = np.bincount(self.codes[examples.rows], examples.weights[examples.rows], len(self.scale.values)) + 0.5
+        codes = self.targets(examples, examples.rows, rng)["code"]
+        counts = np.bincount(codes, examples.weights[examples.rows], len(self.scale.values)) + 0.5
         return Line(np.empty((0, len(counts))), np.log(counts / counts.max()), np.empty(0))
 
     def game(self, trunk: TrunkShape) -> CrossEntropy:
@@ -136,9 +137,9 @@ class Classifiers(Family):
         """At the observed shares."""
         start.network.trunk.start_at(start, line.slopes, line.intercepts)
 
-    def targets(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Class codes."""
-        return {"code": self.codes[rows]}
+        return {"code": np.searchsorted(self.scale.values, examples.y[rows, 0])}
 
     def law(self, teams: tuple[Team, ...]) -> Classes:
         """Their average probabilities."""
@@ -184,13 +185,16 @@ class Potentials(Family):
         """At the linear model."""
         start.network.start(start, rng, line, self.coordinates.variances, normal=normal)
 
-    def targets(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Points, and reference noise."""
-        return {"t": self._response(rows, rng), "normal": rng.standard_normal((*rows.shape, 2, self.responses), "f")}
+        return {
+            "t": self._response(examples, rows, rng),
+            "normal": rng.standard_normal((*rows.shape, 2, self.responses), "f"),
+        }
 
     def law(self, teams: tuple[Team, ...]) -> Transport:
         """The gradient of their average."""
         return Transport(teams, self.coordinates)
 
-    def _response(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self.coordinates.inward(self.examples.latent(rows, rng))
+    def _response(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.coordinates.inward(examples.latent(rows, rng))

@@ -12,6 +12,7 @@ from gendist.law.blocks import refuse_large_answer
 from gendist.law.conditional import Law
 from gendist.law.margin import Margin
 from gendist.numerics import normal_between
+from gendist.results.lazy import by_partition, lazy_rows
 from gendist.results.query import Answer, Base, Query, Seed, one_of, positive_count, probabilities
 from gendist.support import Steps
 
@@ -27,6 +28,7 @@ class Asking(Base):
     a missing covariate gets NaN. `y` is one value for all rows or one for each; left out, it is read from `new`.
     """
 
+    @by_partition
     def sample(self, new: Any = None, size: int = 1000, seed: Seed = None) -> np.ndarray:
         """Independent draws, as an array (rows, size), or (rows, size, responses) for a joint response."""
         query, size = self._query(new), positive_count(size, "size")
@@ -34,6 +36,7 @@ class Asking(Base):
         draws = query.each_at_random(lambda law, x, _, rng: law.sample(x, size, rng), seed, max(size, 128))
         return self._draws_labelled(draws)
 
+    @by_partition
     def mean(self, new: Any = None) -> Answer:
         """The conditional mean."""
         return self._moment(new, "mean", Margin.mean)
@@ -46,30 +49,37 @@ class Asking(Base):
         """The conditional median."""
         return self.quantile(new, q=0.5)
 
+    @by_partition
     def var(self, new: Any = None) -> Answer:
         """The conditional variance."""
         return self._moment(new, "variance", Margin.variance)
 
+    @by_partition
     def std(self, new: Any = None) -> Answer:
         """The conditional standard deviation: the spread of the response, not the uncertainty of the fit."""
         return self._moment(new, "standard deviation", lambda margin: np.sqrt(margin.variance()))
 
+    @by_partition
     def skew(self, new: Any = None) -> Answer:
         """The conditional skewness."""
         return self._moment(new, "skewness", lambda margin: margin.standardised_moment(3))
 
+    @by_partition
     def kurtosis(self, new: Any = None) -> Answer:
         """The conditional excess kurtosis, which is 0 for a normal law."""
         return self._moment(new, "kurtosis", lambda margin: margin.standardised_moment(4) - 3)
 
+    @by_partition
     def cov(self, new: Any = None) -> np.ndarray:
         """The conditional covariance matrices, as an array (rows, responses, responses)."""
         return self._dependence(new, "covariance", Law.covariance)
 
+    @by_partition
     def corr(self, new: Any = None) -> np.ndarray:
         """The conditional correlation matrices, as an array (rows, responses, responses)."""
         return self._dependence(new, "correlation", Law.correlation)
 
+    @by_partition
     def expect(self, new: Any = None, *, func: Callable[[np.ndarray], np.ndarray]) -> pd.Series:
         """E[func(Y) given x], over 4,096 evenly spread draws.
 
@@ -88,10 +98,12 @@ class Asking(Base):
         query = self._query(new)
         return pd.Series(query.each(average, _EVEN_DRAWS), index=query.frame.index, name="expect")
 
+    @by_partition
     def quantile(self, new: Any = None, q: Levels = 0.5) -> Answer:
         """Marginal quantiles. A list of levels gives a column for each."""
         return self._at_levels(new, q, "quantiles", lambda margin, levels: margin.quantile(levels[None]), labels=True)
 
+    @by_partition
     def tail_mean(self, new: Any = None, q: Levels = 0.95, *, side: str = "upper") -> Answer:
         """The expected shortfall: the mean of the outcomes above the level `q`, or below it with `side="lower"`."""
         if side not in ("upper", "lower"):
@@ -102,24 +114,29 @@ class Asking(Base):
 
         return self._at_levels(new, q, "tail mean", means, labels=False)
 
+    @by_partition
     def cdf(self, new: Any = None, y: Any = None) -> Answer:
         """The marginal P(Y ≤ y given x)."""
         return self._of_scores(new, y, "distribution function", lambda _, high: special.ndtr(high))
 
+    @by_partition
     def zscore(self, new: Any = None, y: Any = None) -> Answer:
         """Φ⁻¹ of the marginal cdf. A value with a mass of its own gets the middle of its probability."""
         return self._of_scores(new, y, "z-score", lambda low, high: normal_between(low, high, 0.5))
 
+    @by_partition
     def logpdf(self, new: Any = None, y: Any = None) -> pd.Series:
         """The log of the joint density, or of the mass at a point that has one."""
         query = self._query_at(new, y)
         values = query.each(lambda law, x, y: law.log_prob(x, y[:, None])[:, 0])
         return pd.Series(values, index=query.frame.index, name="logpdf")
 
+    @by_partition
     def pdf(self, new: Any = None, y: Any = None) -> pd.Series:
         """The joint density, or the mass at a point that has one."""
         return np.exp(self.logpdf(new, y)).rename("pdf")
 
+    @by_partition
     def predict_proba(self, new: Any = None) -> pd.DataFrame:
         """A column for each class of a binary, ordinal or categorical response; (response, class) in a joint fit."""
         classed = {j: scale for j, scale in enumerate(self._fitted.law.scales) if isinstance(scale, Steps)}
@@ -136,6 +153,7 @@ class Asking(Base):
         columns = columns if query.law.joint else pd.Index([label for _, label in pairs], name=self._names[0])
         return pd.DataFrame(query.each(shares), index=query.frame.index, columns=columns)
 
+    @by_partition
     def interval(self, new: Any = None, alpha: float = 0.05) -> pd.DataFrame:
         """Equal-tailed prediction intervals that hold a new response with probability 1 - alpha.
 
@@ -148,7 +166,7 @@ class Asking(Base):
 
     def get_prediction(self, new: Any = None) -> "Prediction":
         """An object whose `summary_frame` lists means and intervals, as in statsmodels."""
-        return Prediction(self, new if new is None else self._fitted.design.frame(new).copy())
+        return Prediction(self, self._kept(new))
 
     def distribution(self, new: Any = None) -> Any:
         """The rows' laws as one `tfp.distributions.Distribution`, batched by row."""
@@ -159,6 +177,22 @@ class Asking(Base):
     def grid(self, /, **values: Any) -> pd.DataFrame:
         """Rows to ask about: every combination of the given values, with the other covariates at typical ones."""
         return self._fitted.design.grid(**values)
+
+    def _kept(self, new: Any) -> Any:
+        """Rows to ask about later, safe from changes to the user's own."""
+        return new if new is None or lazy_rows(self, new) is not None else self._fitted.design.frame(new).copy()
+
+    @by_partition
+    def _summary_frame(self, new: Any, alpha: float) -> pd.DataFrame:
+        mean, std, ends = self.mean(new), self.std(new), self.interval(new, alpha)
+
+        def frame(mean: pd.Series, std: pd.Series, ends: pd.DataFrame) -> pd.DataFrame:
+            columns = {"mean": mean, "obs_std": std, "obs_ci_lower": ends["lower"], "obs_ci_upper": ends["upper"]}
+            return pd.DataFrame({name: column.to_numpy() for name, column in columns.items()}, index=mean.index)
+
+        if isinstance(mean, pd.Series):
+            return frame(mean, std, ends)
+        return pd.concat({name: frame(mean[name], std[name], ends[name]) for name in mean}, axis=1)
 
     def _classes(self, response: int, scale: Steps) -> list[Any]:
         if self._fitted.design.responses[response].kind == "bool":
@@ -216,12 +250,4 @@ class Prediction:
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """`mean`, `obs_std`, `obs_ci_lower` and `obs_ci_upper`; under each response's name if there are several."""
-        mean, std, ends = self.predicted_mean, self.fit.std(self.new), self.fit.interval(self.new, alpha)
-
-        def frame(mean: pd.Series, std: pd.Series, ends: pd.DataFrame) -> pd.DataFrame:
-            columns = {"mean": mean, "obs_std": std, "obs_ci_lower": ends["lower"], "obs_ci_upper": ends["upper"]}
-            return pd.DataFrame({name: column.to_numpy() for name, column in columns.items()}, index=mean.index)
-
-        if isinstance(mean, pd.Series):
-            return frame(mean, std, ends)
-        return pd.concat({name: frame(mean[name], std[name], ends[name]) for name in mean}, axis=1)
+        return self.fit._summary_frame(self.new, alpha)

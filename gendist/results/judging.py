@@ -11,6 +11,7 @@ from gendist.law.conditional import Law
 from gendist.numerics import normal_between
 from gendist.results.asking import Levels, by_margin
 from gendist.results.grouping import share_with_interval, split
+from gendist.results.lazy import by_partition
 from gendist.results.query import Answer, Query, Seed, probabilities
 from gendist.results.region import Regions
 from gendist.results.scoring import main_score, row_scores, score_ignoring_x
@@ -73,6 +74,7 @@ class Judging(Regions):
         query = self._query_to_judge(data)
         return pd.Series(self._mean_scores(query, row_scores(query)))
 
+    @by_partition
     def residuals(self, data: Any = None, *, seed: Seed = 0) -> Answer:
         """Randomised quantile residuals (Dunn and Smyth, 1996), which are standard normal when the model is right."""
         query = self._query_at(data)

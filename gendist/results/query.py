@@ -10,6 +10,7 @@ import pandas as pd
 
 from gendist import alerts
 from gendist.design.messages import listing
+from gendist.design.partitions import is_lazy, sample_to_judge
 from gendist.law.blocks import NO_FOLD, in_blocks
 from gendist.law.conditional import Law
 from gendist.results.fitted import Fitted
@@ -67,6 +68,9 @@ class Query:
 class Base:
     """A fit, and the steps that all its answers share."""
 
+    _rows_stand_alone = True
+    """Whether a row's answer needs no other row, so that a table may be cut up or sampled."""
+
     def __init__(self, fitted: Fitted) -> None:
         self._fitted = fitted
 
@@ -105,6 +109,7 @@ class Base:
 
     def _query_to_judge(self, data: Any, *, warn: bool = True) -> Query:
         """The rows with their observed responses, weights and groups. A row with no weight counts as incomplete."""
+        data = sample_to_judge(data) if is_lazy(data) and self._rows_stand_alone else data
         query, design, table = self._query_at(data, warn=warn), self._fitted.design, self._fitted.table
         if table and (data is None or (np.array_equal(query.x[query.rows], table.x))):
             weights, groups = np.zeros(len(query.x)), None

@@ -9,6 +9,7 @@ import pandas as pd
 from gendist import limits
 from gendist.law import regions
 from gendist.results.asking import Asking
+from gendist.results.lazy import by_partition, lazy_rows
 from gendist.results.query import one_of
 
 if TYPE_CHECKING:
@@ -25,12 +26,38 @@ class Regions(Asking):
         `kind="density"` is a level set of the fitted density, which may be hollow or in pieces. `kind="rank"` gives
         the nested contours of a vector quantile, each one filled piece.
         """
-        frame = None if new is None else self._query(new).frame.copy()
-        return Region(self, frame, one_of(self._check_alpha(alpha), "alpha"), self._check_kind(kind))
+        rows = self._kept(new)
+        if rows is not None and lazy_rows(self, rows) is None:
+            self._query(rows)  # Bad or far-out rows are reported now, and once.
+        return Region(self, rows, one_of(self._check_alpha(alpha), "alpha"), self._check_kind(kind))
 
+    @by_partition
     def outlier_pvalues(self, new: Any = None) -> pd.Series:
         """The share of rows whose response is at least as unlikely. It is above alpha exactly inside `region`."""
         return self._pvalues(new, None, self._fitted.law.region_kinds[0], warn=True).rename("pvalue")
+
+    @by_partition
+    def _contains(self, new: Any, y: Any, alpha: float, kind: str) -> pd.Series:
+        pvalues = self._pvalues(new, y, kind, warn=False)
+        inside = (pvalues > alpha).rename("contains")
+        return inside.astype("boolean").mask(pvalues.isna().to_numpy()) if pvalues.hasnans else inside
+
+    @by_partition
+    def _volume(self, new: Any, alpha: float, kind: str) -> pd.Series:
+        query, alphas = self._query(new, warn=False), np.array([alpha])
+        size = int(np.clip(2 ** np.ceil(np.log2(50 / alpha)), 1024, 2**16))
+        values = query.each(lambda law, x, _: regions.volumes(law, x, alphas, kind, size)[:, 0], size)
+        return pd.Series(values, index=query.frame.index, name="volume")
+
+    @by_partition
+    def _boundary(self, new: Any, alpha: float, kind: str) -> pd.Series:
+        query = self._query(new, warn=False)
+        if len(query.law.scales) > 2:
+            raise ValueError(f"A boundary can be drawn for one or two responses, not {len(query.law.scales)}.")
+        pieces = np.full(len(query.x), np.nan, dtype=object)
+        for i in query.rows:
+            pieces[i] = regions.boundary(query.law, query.x[i : i + 1], alpha, kind)
+        return pd.Series(pieces, index=query.frame.index, name="boundary")
 
     def _pvalues(self, new: Any, y: Any, kind: str, *, warn: bool) -> pd.Series:
         query = self._query_at(new, y, warn=warn)
@@ -57,31 +84,21 @@ class Region:
     kind: str
 
     def __repr__(self) -> str:
-        rows = self.fit._fitted.record.nobs if self.new is None else len(self.new)
-        return f"<{100 * (1 - self.alpha):g}% {self.kind} regions of {rows:,} rows>"
+        count = len(self.new) if isinstance(self.new, pd.DataFrame) else self.fit._fitted.record.nobs
+        rows = f"{count:,} rows" if lazy_rows(self.fit, self.new) is None else "a Dask table"
+        return f"<{100 * (1 - self.alpha):g}% {self.kind} regions of {rows}>"
 
     def contains(self, y: Any = None) -> pd.Series:
         """Whether each row's set holds `y`, or else its observed response. It is missing for an incomplete row."""
-        pvalues = self.fit._pvalues(self.new, y, self.kind, warn=False)
-        inside = (pvalues > self.alpha).rename("contains")
-        return inside.astype("boolean").mask(pvalues.isna().to_numpy()) if pvalues.hasnans else inside
+        return self.fit._contains(self.new, y, self.alpha, self.kind)
 
     def volume(self) -> pd.Series:
         """Each set's length, area or volume in the responses' units. Each possible value of a lump counts 1."""
-        query, alphas = self.fit._query(self.new, warn=False), np.array([self.alpha])
-        size = int(np.clip(2 ** np.ceil(np.log2(50 / self.alpha)), 1024, 2**16))
-        values = query.each(lambda law, x, _: regions.volumes(law, x, alphas, self.kind, size)[:, 0], size)
-        return pd.Series(values, index=query.frame.index, name="volume")
+        return self.fit._volume(self.new, self.alpha, self.kind)
 
     def boundary(self) -> pd.Series:
         """For each row a list: of closed curves (points, 2) for two responses, or of each piece's ends for one."""
-        query = self.fit._query(self.new, warn=False)
-        if len(query.law.scales) > 2:
-            raise ValueError(f"A boundary can be drawn for one or two responses, not {len(query.law.scales)}.")
-        pieces = np.full(len(query.x), np.nan, dtype=object)
-        for i in query.rows:
-            pieces[i] = regions.boundary(query.law, query.x[i : i + 1], self.alpha, self.kind)
-        return pd.Series(pieces, index=query.frame.index, name="boundary")
+        return self.fit._boundary(self.new, self.alpha, self.kind)
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """Draw the sets of two responses, with the observed responses if the rows have them."""

@@ -11,6 +11,7 @@ from scipy import special
 from gendist.design import Design
 from gendist.design.messages import no_column
 from gendist.law.conditional import Law
+from gendist.results.lazy import by_partition
 from gendist.results.query import Answer, Base, Query, probabilities
 
 _EDGE = 1e-15  # Keeps a rank strictly inside the unit cube.
@@ -22,6 +23,7 @@ class Vectors(Base):
     Its coordinates are not marginal quantiles; `quantile` gives those.
     """
 
+    @by_partition
     def vector_quantile(self, new: Any = None, u: Any = 0.5) -> Answer:
         """The response at the rank `u`: one point of the unit cube for all rows, or one for each."""
         query, d = self._query(new), len(self._names)
@@ -31,16 +33,19 @@ class Vectors(Base):
         query = replace(query, y=scores, rows=rows)
         return self._by_response(query, query.each(_generate, 1), labels=True)
 
+    @by_partition
     def rank(self, new: Any = None, y: Any = None) -> Answer:
         """The point of the unit cube whose vector quantile is the response. Ranks are uniform if the fit is right."""
         query = self._query_at(new, y)
         return self._by_response(query, ranks_of(_normal_ranks(query)))
 
+    @by_partition
     def depth(self, new: Any = None, y: Any = None) -> pd.Series:
         """The probability outside the response's rank contour: 1 at the vector median, and near 0 far out."""
         query = self._query_at(new, y)
         return pd.Series(depths_of(_normal_ranks(query)), index=query.frame.index, name="depth")
 
+    @by_partition
     def transport(self, new: Any = None, *, to: Mapping[str, Any]) -> Answer:
         """Each row's response at its own rank, had its covariates been changed as in `to`."""
         query = self._query_at(new)

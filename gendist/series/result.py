@@ -25,6 +25,8 @@ class SeriesResults(Results):
     Scores, coverage, diagnostics and effects leave out the early fitted rows, so all that they judge was forecast.
     """
 
+    _rows_stand_alone = False
+
     def forecast(
         self, steps: int, history: Any = None, future: Any = None, size: int = 1000, seed: Seed = None
     ) -> Forecast:

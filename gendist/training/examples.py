@@ -1,14 +1,40 @@
 """The rows as training sees them, and their division into folds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from gendist.numerics import effective_rows, normal_between
 from gendist.support import Scale
 
 _JITTER = 1e-3  # Noise, in standard deviations, that gives collinear responses a density.
+
+
+class Block(NamedTuple):
+    """Encoded rows of a stream. Those with the same key are held out together."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    keys: np.ndarray
+
+
+class Stream(Protocol):
+    """A table that is not in memory, of which the examples are a sample."""
+
+    @property
+    def size(self) -> float:
+        """Its effective number of rows."""
+
+    @property
+    def keys(self) -> np.ndarray:
+        """The examples' keys."""
+
+    def block(self, rng: np.random.Generator, rows: int) -> Block:
+        """About so many random rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +47,7 @@ class Examples:
     groups: np.ndarray | None
     scales: tuple[Scale, ...]
     rows: np.ndarray
+    stream: Stream | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,6 +66,14 @@ class Examples:
         if self._cumulative is None:
             return self.rows[rng.integers(len(self), size=shape)]
         return self.rows[np.searchsorted(self._cumulative, rng.random(shape) * self._cumulative[-1])]
+
+    def to_train_on(self, rng: np.random.Generator, count: int) -> "Examples":
+        """Examples to pick so many rows from: these, or a block of their stream without what these leave out."""
+        while self.stream is not None:
+            x, y, weights, keys = self.stream.block(rng, count)
+            if len(rows := np.flatnonzero(self._left_out.get_indexer(keys) < 0)):
+                return Examples(x, y, weights, None, self.scales, rows)
+        return self
 
     def typical(self, rng: np.random.Generator, most: int) -> np.ndarray:
         """At most so many rows that stand for all of them without weights."""
@@ -64,6 +99,11 @@ class Examples:
     def _cumulative(self) -> np.ndarray | None:
         weights = self.weights[self.rows]
         return None if np.ptp(weights) == 0 else np.cumsum(weights)
+
+    @cached_property
+    def _left_out(self) -> pd.Index:
+        assert self.stream is not None
+        return pd.Index(np.unique(np.delete(self.stream.keys, self.rows)))
 
     @cached_property
     def _twins(self) -> np.ndarray:

@@ -1,0 +1,75 @@
+"""Answering the rows of a Dask table, a partition at a time and only when the answer is computed."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from gendist import alerts
+from gendist.design.partitions import empty_like, is_lazy, shipped
+from gendist.results.query import Base, whole_seed
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def by_partition(method: Method) -> Method:
+    """Let a method whose first argument is rows, and that answers each on its own, take a Dask table."""
+    signature = inspect.signature(method)
+    _, rows_name, *_ = signature.parameters
+
+    @wraps(method)
+    def answer(fit: Base, *args: Any, **kwargs: Any) -> Any:
+        table = lazy_rows(fit, args[0] if args else kwargs.get(rows_name))
+        if table is None:
+            return method(fit, *args, **kwargs)
+        bound = signature.bind(fit, *args, **kwargs)
+        bound.apply_defaults()
+        return _lazily(fit, method.__name__, table, dict(list(bound.arguments.items())[2:]))
+
+    return cast(Method, answer)
+
+
+def lazy_rows(fit: Base, new: Any) -> Any:
+    """The Dask table that `new` is, or that it stands for as `None`; otherwise `None`."""
+    table = fit._fitted.table
+    if new is None and table is not None:
+        return table.lazy
+    return new if is_lazy(new) and fit._rows_stand_alone else None
+
+
+def _lazily(fit: Base, name: str, table: Any, arguments: dict[str, Any]) -> Any:
+    """Asking about no rows first checks the arguments, and shows the form of the answer."""
+    columns = {key: value for key, value in arguments.items() if is_lazy(value)}
+    for key in {"y", "u"} & arguments.keys() - columns.keys():
+        if np.size(arguments[key]) not in (1, len(fit._names)):
+            raise ValueError(
+                f"With a Dask table, `{key}` is one value for all rows, or a Dask column with one for each."
+            )
+    if "seed" in arguments:
+        arguments["seed"] = whole_seed(arguments["seed"])
+    ask = partial(_ask, name, {key: value for key, value in arguments.items() if key not in columns}, list(columns))
+    light = type(fit)(replace(fit._fitted, table=None))
+    meta = ask(empty_like(table), light, *(column.head(0, compute=False)._meta for column in columns.values()))
+    return table.map_partitions(ask, shipped(light), *columns.values(), meta=meta, enforce_metadata=False)
+
+
+def _ask(
+    name: str,
+    arguments: dict[str, Any],
+    keys: list[str],
+    part: pd.DataFrame,
+    fit: Base,
+    *columns: Any,
+    partition_info: Any = None,
+) -> Any:
+    arguments = arguments | dict(zip(keys, columns, strict=True))
+    if "seed" in arguments and partition_info:
+        arguments["seed"] = np.random.default_rng([arguments["seed"], partition_info["number"]])
+    distributed = sys.modules.get("distributed")
+    with alerts.sent_to(distributed.warn if distributed and partition_info else None):  # To the user, not to a log.
+        return getattr(fit, name)(part, **arguments)

@@ -1,0 +1,78 @@
+"""The encoded rows of a Dask table, in a temporary file from which training reads shuffled blocks.
+
+Every member needs rows from all over the table in every block. Reading the table once into a file gives them that, and
+gives the same fit whatever the workers and their order.
+"""
+
+import mmap
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from gendist import limits
+from gendist.design import Design, cells, frames
+from gendist.design.partitions import lots
+from gendist.streaming.survey import Survey
+from gendist.training.examples import Block
+
+_RUN = 16  # Neighbouring records that are read together. Each partition's are in random order.
+
+
+@dataclass(frozen=True, eq=False)
+class Spool:
+    """So many `rows` of records in a `file`, whose effective number is `size`.
+
+    Records of one group share a key, and with no groups each has its own. `keys` are those of the sample's rows.
+    """
+
+    file: IO[bytes]
+    dtype: np.dtype
+    rows: int
+    size: float
+    keys: np.ndarray
+    groups: int | None
+
+    @classmethod
+    def write(cls, file: IO[bytes], survey: Survey) -> "Spool":
+        """Read the table once more. Rows beyond what training can use are thinned out at random."""
+        design, rows, sums, keys, groups = survey.design, 0, np.zeros(2), [], []
+        x, y = ("x", np.float32, (design.layout.width,)), ("y", np.float64, (len(design.responses),))
+        dtype = np.dtype([x, y, ("weight", np.float64), ("key", np.uint64)])
+        most = max(min(limits.STREAMED_ROWS, limits.STREAMED_BYTES // dtype.itemsize), limits.HELD_ROWS)
+        for records, sampled, distinct in survey.partitions.each(
+            _encode, (design, dtype, most / survey.count, survey.share)
+        ):
+            file.write(records.data)
+            rows, sums = rows + len(records), sums + np.sum(records["weight"][:, None] ** [1, 2], axis=0)
+            keys.append(sampled)
+            groups.append(distinct)
+        file.flush()
+        if sum(map(len, keys)) != survey.sampled:
+            raise ValueError("The Dask table changed between two readings. Persist it, or write it to Parquet first.")
+        count = len(np.unique(np.concatenate(groups))) if design.groups else None
+        return cls(file, dtype, rows, float(sums[0] ** 2 / sums[1]), np.concatenate(keys), count)
+
+    def block(self, rng: np.random.Generator, rows: int) -> Block:
+        """About so many random records."""
+        starts = np.sort(rng.integers(self.rows, size=rows // _RUN + 1))
+        with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as view:  # Closing it frees its pages.
+            records = np.frombuffer(view, self.dtype).take((starts[:, None] + np.arange(_RUN)).ravel(), mode="wrap")
+        return Block(*(np.ascontiguousarray(records[name]) for name in ("x", "y", "weight", "key")))
+
+
+def _encode(part: pd.DataFrame, number: int, shared: tuple[Design, np.dtype, float, float]) -> tuple[np.ndarray, ...]:
+    """A partition's records in the order of their lots, the keys of its sampled rows, and its groups' keys."""
+    design, dtype, kept_share, sampled_share = shared
+    frame, drawn = frames.as_frame(part), lots(len(part), number)
+    if design.groups:
+        codes, labels = cells.as_labels(frame[design.groups])
+        keys = pd.util.hash_array(np.array([str(label) for label in labels], object))[codes]
+    else:
+        keys = np.arange(len(frame), dtype=np.uint64) + np.uint64(number << 40)
+    kept = np.argsort(drawn)[: np.sum(drawn < kept_share)]
+    records = np.empty(len(frame), dtype)
+    records["x"], records["y"] = design.covariates(frame, warn=False)[0], design.observed(frame)
+    records["weight"], records["key"] = design.row_weights(frame), keys
+    return records[kept], keys[drawn < sampled_share], np.unique(keys) if design.groups else keys[:0]
