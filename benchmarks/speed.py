@@ -50,6 +50,9 @@ def ours() -> dict[str, float]:
         "interval": seconds(lambda: fit.interval(rows)),
         "mean": seconds(lambda: fit.mean(rows)),
         "interval of one row": float(np.median([seconds(lambda: fit.interval(row)) for _ in range(200)])),
+        "summary()": seconds(fit.summary),
+        "diagnose()": seconds(fit.diagnose),
+        "summary(full=True)": seconds(lambda: fit.summary(full=True)),
     }
 
 

@@ -18,6 +18,7 @@ COVARIATES = ["x1", "x2", "x3", "g"]
 TRUE_CRPS = np.exp(0.3**2 / 2) / np.sqrt(np.pi)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::gendist.GendistWarning")
 @parametrize_with_checks([GCDSRegressor(), VQRRegressor()])
 def test_scikit_learns_checks(estimator, check):

@@ -15,10 +15,10 @@ import pandas as pd
 
 import gendist
 
-SMALL = bool(os.environ.get("GENDIST_SMALL"))
+SMALL = os.environ.get("GENDIST_SMALL") == "1"
 ROWS = 90 if SMALL else 5000
 PAPER = {"method": "paper"} | ({"rounds": 200} if SMALL else {})
-OUTPUT = Path(__file__).with_name("output") if "__file__" in globals() else Path("output")
+OUTPUT = Path(globals().get("__file__", "simulations.py")).parent / "output"
 OUTPUT.mkdir(exist_ok=True)
 rng = np.random.default_rng(0)
 
