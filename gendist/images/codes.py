@@ -8,9 +8,9 @@ import numpy as np
 
 from gendist.images.studio import Studio
 from gendist.methods import vqr_paper
-from gendist.methods.crossfit import rounds_of, team_of
 from gendist.methods.families import Family, Generators, Potentials
 from gendist.methods.members import Fold
+from gendist.methods.race import rounds_of, team_of
 from gendist.methods.trained import Trained
 from gendist.networks.trunk import TrunkShape
 from gendist.support.affine import affine

@@ -12,7 +12,7 @@ from scipy import special
 from gendist.law.latent import Latent, even_noise
 from gendist.law.margin import Margin
 from gendist.numerics import interpolate, normal_between, normal_log_density, normal_log_mass
-from gendist.support import Scale
+from gendist.support.scales import Scale, cells_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class Law:
         """The noise that generates y, or the middle of that which generates a lump."""
         if not self.joint:
             return normal_between(*self.margins(x)[0].scores(y[..., 0]), 0.5)[..., None]
-        t = np.clip(normal_between(*self._cells(y), 0.5), -1e3, 1e3)
+        t = np.clip(normal_between(*cells_of(self.scales, y), 0.5), -1e3, 1e3)
         return self.latent.ranks(x, self._stretched(x, t, inverse=True))
 
     def log_prob(self, x: np.ndarray, y: np.ndarray, *, points: int = 64) -> np.ndarray:
@@ -159,13 +159,9 @@ class Law:
     def _log_stretch(self) -> float:
         return 0.0 if self.calibration.stretch is None else float(np.log(self.calibration.stretch).sum())
 
-    def _cells(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        low, high = zip(*(scale.cell(y[..., j]) for j, scale in enumerate(self.scales)), strict=True)
-        return np.stack(low, axis=-1), np.stack(high, axis=-1)
-
     def _points_and_room(self, y: np.ndarray, shares: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """Latent points in y's cells, and the log factor that turns a latent density there into a density or mass."""
-        low, high = self._cells(y)
+        low, high = cells_of(self.scales, y)
         t = normal_between(low, high, shares)
         room = np.stack([scale.log_slope(y[..., j]) for j, scale in enumerate(self.scales)], axis=-1)
         room = np.broadcast_to(room, t.shape)

@@ -7,9 +7,10 @@ import numpy as np
 from gendist.design import Layout
 from gendist.law.committee import Committee
 from gendist.methods import crossfit
-from gendist.methods.blending import blend
 from gendist.methods.members import Fold
+from gendist.methods.race import Race
 from gendist.training.examples import Examples, Folds
+from gendist.training.history import progress_bar
 
 
 def refit(
@@ -26,10 +27,11 @@ def refit(
     family = crossfit.family_for(sample, estimator)(sample, layout, rng)
     split = Folds(2, (np.arange(len(rows)) < len(drawn)).astype(np.int8), np.zeros(len(rows), bool))
     fold, names = Fold(family, split, 0, rng), {team.name for team in original.teams}
-    members = [
-        [fold.train(candidate, lambda _: None)]
+    candidates = [
+        candidate
         for candidate in family.candidates()
         if candidate.linear or candidate.name in names or not (candidate.normal or candidate.trunk.waves)
     ]
-    shares = zip(members, blend([fold], members), strict=True)
-    return family.law(tuple(crossfit.team_of(family, team, float(share)) for team, share in shares if share))
+    race = Race(family, progress_bar(False, "refit"))
+    race.train(candidates, [fold])
+    return family.law(race.teams(race.survivors(candidates, [fold]), [fold]))

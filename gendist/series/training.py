@@ -8,10 +8,9 @@ from tqdm import tqdm
 
 from gendist import parallel
 from gendist.methods import crossfit
-from gendist.methods.blending import blend
-from gendist.methods.candidates import Candidate
 from gendist.methods.families import Family
-from gendist.methods.members import Fold, Member
+from gendist.methods.members import Fold
+from gendist.methods.race import Race, in_words
 from gendist.methods.trained import Trained
 from gendist.series.anchor import Anchor, Reader
 from gendist.series.blocks import EARLY, LATE, Blocks
@@ -49,34 +48,20 @@ def fit(
     (anchor, whole), *parts = parallel.each(anchored, [examples.rows, *map(blocks.training, EARLY + LATE)])
     family = crossfit.family_for(whole, estimator)(whole, reader.inner_layout, rng)
     folds = [Fold(_on(family, relative), blocks, k, rng) for k, (_, relative) in enumerate(parts)]
-    members: dict[tuple[str, int], Member] = {}
-
-    def train(candidates: list[Candidate], numbers: tuple[int, ...]) -> None:
-        jobs = [(candidate, folds[k]) for candidate in reversed(candidates) for k in numbers]
-        bar.total = bar.n + len(numbers) * crossfit.rounds_of(candidates)
-        for member in parallel.each(lambda job: job[1].train(job[0], bar.update), jobs):
-            members[member.candidate.name, member.run.member] = member
+    race, early, late = Race(family, bar), [folds[k] for k in EARLY], [folds[k] for k in LATE]
 
     most = _COSTLY_ROUNDS if design.units else int(np.clip(8000 // len(examples.scales), _COSTLY_ROUNDS, _MOST_ROUNDS))
     linear, *others = family.candidates()  # Those on the line's own trunk can be stepped together in a simulation.
     smooth = [each for each in others if each.trunk == linear.trunk and not each.normal]
     candidates = [linear, *(each.rescheduled(min(each.schedule.rounds, most)) for each in smooth)]
-    train(candidates, LATE)
-    shares = blend([folds[k] for k in LATE], [[members[each.name, k] for k in LATE] for each in candidates])
-    chosen = [
-        (replace(each, judged=False).rescheduled(sum(members[each.name, k].run.kept for k in LATE) // len(LATE)), share)
-        for each, share in zip(candidates, shares.tolist(), strict=True)
-        if share
-    ]
-    train([each for each, _ in chosen], EARLY)
+    race.train(candidates, late)
+    chosen = race.survivors(candidates, late)
+    lengths = [(each, sum(member.run.kept for member in race.of(each, late)) // len(late)) for each, _ in chosen]
+    race.train([replace(each, judged=False).rescheduled(rounds) for each, rounds in lengths], early)
 
-    teams = tuple(
-        crossfit.team_of(family, [members[each.name, k] for k in EARLY + LATE], share) for each, share in chosen
-    )
-    law = Anchored(family.law(teams), anchor, tuple(own for own, _ in parts))
-    runs = tuple(members[each.name, k].run for each, _ in chosen for k in LATE)
-    blended = ", ".join(f"{share:.0%} {each.name}" for each, share in chosen)
-    return Trained(law, runs, f"{blocks.count} {family.noun}s about an autoregression: {blended}", blocks)
+    law = Anchored(family.law(race.teams(chosen, folds)), anchor, tuple(own for own, _ in parts))
+    networks = f"{blocks.count} {family.noun}s about an autoregression: {in_words(chosen)}"
+    return Trained(law, race.runs(chosen, late), networks, blocks)
 
 
 def _relative(examples: Examples, anchor: Anchor, t: np.ndarray, cells: tuple[np.ndarray, np.ndarray]) -> _Relative:

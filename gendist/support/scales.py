@@ -4,6 +4,7 @@ A value with a probability of its own (a count, a class, a point mass) owns a wh
 continuous law for t describes every kind of response.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -186,3 +187,9 @@ class Curve(Plain):
 
 
 Scale = Steps | Curve
+
+
+def cells_of(scales: Sequence[Scale], y: np.ndarray, *, fitted: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The `cell`, or the `fitted_cell`, of each response in y [..., responses]."""
+    ends = [(scale.fitted_cell if fitted else scale.cell)(y[..., j]) for j, scale in enumerate(scales)]
+    return np.stack([low for low, _ in ends], axis=-1), np.stack([high for _, high in ends], axis=-1)

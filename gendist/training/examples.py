@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gendist.numerics import effective_rows, normal_between
-from gendist.support import Scale
+from gendist.support.scales import Scale, cells_of
 
 _JITTER = 1e-3  # Noise, in standard deviations, that gives collinear responses a density.
 
@@ -85,9 +85,7 @@ class Examples:
 
     def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ends [..., responses] of the latent cells in which these rows' responses lie."""
-        y = self.y[rows]
-        low, high = zip(*(scale.fitted_cell(y[..., j]) for j, scale in enumerate(self.scales)), strict=True)
-        return np.stack(low, axis=-1), np.stack(high, axis=-1)
+        return cells_of(self.scales, self.y[rows], fitted=True)
 
     def latent(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A random point [..., responses] in each cell: the randomised transform that makes lumps continuous."""
