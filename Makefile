@@ -35,6 +35,7 @@ bench: $(INSTALLED)
 		$(BIN)/python -m benchmarks.$$name || exit; \
 	done
 	$(if $(DATA),$(BIN)/python -m benchmarks.series --data $(DATA))
+	$(if $(DATA),$(BIN)/python -m benchmarks.images --data $(DATA))
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
