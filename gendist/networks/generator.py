@@ -16,6 +16,7 @@ from gendist.numerics import LOG_ROOT_2PI
 from gendist.ridge import Line
 
 _CORRELATED = 128  # With more responses than this, no matrix of their correlations is held.
+_UNROLLED = 16
 
 
 class Components(NamedTuple):
@@ -31,9 +32,14 @@ class Components(NamedTuple):
 
     def distances(self, white: Tensor) -> Tensor:
         """Squared Mahalanobis distances [rows, m, components] of points [rows, m, responses]."""
-        r = (white[..., None] - self.mean[:, None]) * tf.exp(-self.log_sd)[:, None]
-        along = tf.reduce_sum(r * self.axis[:, None], axis=2)
-        return tf.reduce_sum(r**2, axis=2) - along**2 / self._stretch()[:, None]
+        _, m, d = white.shape
+        runs = d if m > 1 and d <= _UNROLLED else 1  # XLA adds a few terms twice as fast as it reduces a short axis.
+        fields = white[..., None], self.mean[:, None], tf.exp(-self.log_sd)[:, None], self.axis[:, None]
+        squares = along = 0.0
+        for point, mean, precision, axis in zip(*(tf.split(field, runs, axis=2) for field in fields), strict=True):
+            r = (point - mean) * precision
+            squares, along = squares + tf.reduce_sum(r**2, axis=2), along + tf.reduce_sum(r * axis, axis=2)
+        return squares - along**2 / self._stretch()[:, None]
 
     def log_density(self, distances: Tensor) -> Tensor:
         """[rows, m], at the points with these distances."""
