@@ -20,7 +20,7 @@ from gendist.training.image_losses import Evidence, Sharpening
 from gendist.training.loop import Batch
 
 _DETAIL = 300  # A pattern earns a place in the code if it has more than one part in this many of the variance.
-_CRITIC = 10.0  # Nats of reconstruction that a unit of the critic's suspicion is worth.
+_CRITIC = 4.0  # Nats of reconstruction that a unit of the critic's suspicion is worth.
 
 
 def fit(studio: Studio, code_law: CodeLaw, code: int, width: int, rounds: int | None, *, ranked: bool) -> Trained:
@@ -30,9 +30,10 @@ def fit(studio: Studio, code_law: CodeLaw, code: int, width: int, rounds: int | 
     encoding, decoder, run = _autoencoder(studio, shape, rounds, precision)
     parts = chunks(np.arange(len(studio.table.y)), studio.pixels.count)
     codes = np.concatenate([encoding.codes(studio.x(rows), studio.t(rows)) for rows in parts])
-    means, sds = codes[studio.typical].mean(axis=0), codes[studio.typical].std(axis=0) + 1e-6
-    trained = code_law(studio, (codes - means) / sds)
-    law, runs = Coded(trained.latent, means, sds, decoder, encoding if ranked else None), (run, *trained.runs)
+    # One scale serves the whole code. If idle numbers were magnified, ranks would not mean the same at every x.
+    means, sd = codes[studio.typical].mean(axis=0), float(codes[studio.typical].std(axis=0).max() + 1e-6)
+    trained = code_law(studio, (codes - means) / sd)
+    law, runs = Coded(trained.latent, means, sd, decoder, encoding if ranked else None), (run, *trained.runs)
     networks = f"variational autoencoder {shape.pyramid.describe()}, with a {trained.networks} for its code of {code}"
     if studio.folds is not None:
         law, contest = _sharpened(studio, law, shape, codes, rounds // 4, precision)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gendist import __version__
 from gendist.design import Table
 from gendist.images.design import ImageDesign
 from gendist.results.fitted import Recipe
@@ -94,4 +95,4 @@ def _identity(design: ImageDesign, table: Table, recipe: Recipe) -> dict[str, st
             data.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     options = sorted((name, np.asarray(value).tolist()) for name, value in recipe.options.items() if value is not None)
     settings = (recipe.estimator, recipe.method, design.pixels.low, design.pixels.high, options)
-    return {"data": data.hexdigest(), "seed": str(recipe.seed), "settings": repr(settings)}
+    return {"data": data.hexdigest(), "seed": str(recipe.seed), "settings": repr(settings), "version": __version__}

@@ -15,12 +15,13 @@ from gendist.methods.trained import Trained
 from gendist.networks.trunk import TrunkShape
 from gendist.support.affine import affine
 from gendist.training.examples import Examples
-from gendist.training.losses import Likelihood
+from gendist.training.losses import Duality, Likelihood
 
 CodeLaw = Callable[[Studio, np.ndarray], Trained]
 """Fits the law of each row's standardised code, given the covariates."""
 
 _COMPONENTS = 16
+_SHORT = 16  # Numbers of a code that the potential of tables serves as it is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,16 @@ class _Mixtures(Generators):
         return replace(game, shape=replace(game.shape, components=_COMPONENTS))
 
 
+class _Potentials(Potentials):
+    """A long code needs more factors and planes than a table's few responses, for each class to have its own shape."""
+
+    def game(self, trunk: TrunkShape) -> Duality:
+        """The dual of optimal transport."""
+        game = super().game(trunk)
+        long = replace(game.shape, factors=min(2 * self.responses, 96), groups=2, planes=64)
+        return replace(game, shape=long) if self.responses > _SHORT else game
+
+
 def mixture(studio: Studio, codes: np.ndarray) -> Trained:
     """One of the default generators."""
     return _one_member(_Mixtures, studio, codes)
@@ -48,7 +59,7 @@ def mixture(studio: Studio, codes: np.ndarray) -> Trained:
 
 def potential(studio: Studio, codes: np.ndarray) -> Trained:
     """One of the default convex potentials."""
-    return _one_member(Potentials, studio, codes)
+    return _one_member(_Potentials, studio, codes)
 
 
 def published_potential(**options: Any) -> CodeLaw:

@@ -30,7 +30,7 @@ def read_images(
 ) -> tuple[ImageDesign, Table]:
     """Learn a design from images, and from covariates or a mask. An image with a NaN pixel is an incomplete row."""
     stack = as_stack(images, "images")
-    shape, covariates = stack.shape[1:], _with_classes(exog)
+    shape, covariates = stack.shape[1:], _with_classes(exog, weights if isinstance(weights, str) else None)
     hidden = None if mask is None else as_mask(mask, shape)
     if len(stack) < limits.MIN_ROWS:
         raise ValueError(f"A fit needs at least {limits.MIN_ROWS} images, but has {len(stack)}.")
@@ -54,7 +54,7 @@ def given_of(pixels: Pixels, table: Table) -> np.ndarray:
     return table.x if pixels.hidden is None else table.y
 
 
-def _with_classes(exog: Any) -> pd.DataFrame | None:
+def _with_classes(exog: Any, weights: str | None) -> pd.DataFrame | None:
     """The covariates, with labels as categories: integer columns with few values, or that count off classes."""
     if exog is None:
         return None
@@ -64,8 +64,9 @@ def _with_classes(exog: Any) -> pd.DataFrame | None:
     elif np.ndim(exog) not in (1, 2):
         raise ValueError(f"The covariates must be a vector or a matrix, but have shape {np.shape(exog)}.")
     frame = pd.DataFrame(exog).copy()
-    for j, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind in "iu" and 2 < (count := column.nunique()) <= len(column) / _ROWS_A_CLASS:
+    for j, (name, column) in enumerate(frame.items()):
+        is_whole = column.dtype.kind in "iu" and name != weights
+        if is_whole and 1 < (count := column.nunique()) <= len(column) / _ROWS_A_CLASS:
             counts_off = column.min() in (0, 1) and int(column.max()) - int(column.min()) + 1 == count
             if count <= MAX_ONE_HOT or counts_off:
                 frame.isetitem(j, column.astype("category"))

@@ -17,7 +17,7 @@ from gendist.training.image_losses import PlainContest
 from gendist.training.loop import Schedule
 
 _WIDTH, _CODE = 32, 16
-_PAPER_RATES = (5e-4, 5e-4)
+_PAPER_RATES = (3e-3, 2e-3)  # Of a generator and a critic with 32 filters. Wider ones go slower in proportion.
 
 
 def gcds_auto(studio: Studio, *, noise_dim: int = _CODE, width: int = _WIDTH, rounds: int | None = None) -> Trained:
@@ -73,7 +73,7 @@ def gcds_paper(
     critic: Any = (128, 256, 256),
     noise_dim: int = 100,
     divergence: str = "kl",
-    rounds: int = 10_000,
+    rounds: int | None = None,
 ) -> Trained:
     """The published networks, for either task. `generator` and `critic` list the filters of their hidden layers."""
     rising, falling = read_widths(generator, "generator"), read_widths(critic, "critic")
@@ -89,11 +89,14 @@ def gcds_paper(
     def noise(rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         return {"noise": rng.standard_normal((*rows.shape, 1, noise_dim), "f")}
 
-    schedule = Schedule(whole(rounds, "rounds"), _PAPER_RATES, anneal=False, momenta=(0.5, 0.99))
+    rates = tuple(rate * 32 / max(32, *body) for rate, body in zip(_PAPER_RATES, (rising, falling), strict=True))
+    rounds = _rounds(rounds) or studio.rounds(game.generator.pyramid.products + game.critic.pyramid.products, passes=2)
+    schedule = Schedule(rounds, rates, anneal=False, momenta=(0.5, 0.99))
     start = [studio.start(game.generator, "generator"), studio.start(game.critic, "critic")]
     weights, run = studio.train("generator", game, start, noise, schedule)
     networks = f"generator {describe(rising)}, critic {describe(falling)}, noise {noise_dim}, {divergence}"
-    return Trained(Painted(game.generator, weights, None), (run,), networks)
+    notes = (f"{rounds:,} rounds are few for a game from a cold start. Raise `rounds`.",) * (rounds < 1000)
+    return Trained(Painted(game.generator, weights, None), (run,), networks, notes=notes)
 
 
 def _rounds(rounds: Any) -> int | None:

@@ -1,5 +1,9 @@
 """`summary()` of a fit to images."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from gendist.images.pixels import Pixels
 from gendist.report.overview import facts_table, with_notes
 from gendist.report.text import Summary, Table, number
@@ -14,7 +18,7 @@ def summarise(fitted: Fitted, pixels: Pixels) -> Summary:
     described = [["Images:", pixels.describe()]]
     if pixels.hidden is not None:
         described.append(["Hidden:", f"{pixels.hidden.sum():,} of {pixels.count:,} values"])
-    names = [name for name in _HEADINGS if name in record.scores]
+    names = [name for name in _HEADINGS if name in record.scores and np.isfinite(record.scores[name])]
     cells = [f"{record.scores[name]:z.1%}" if name == "skill" else number(record.scores[name]) for name in names]
     where = f"of {record.judged:,} held-out images" if held_out else f"in-sample, of {record.judged:,} images"
     header = ["model", *(_HEADINGS[name] for name in names)]
@@ -28,4 +32,8 @@ def summarise(fitted: Fitted, pixels: Pixels) -> Summary:
         if held_out
         else "In-sample figures flatter the fit: check score() on new images.",
     ]
-    return with_notes(fitted, [facts_table(fitted, described), scores], remarks)
+    settling = tuple(
+        run for run in record.runs if run.candidate != "contest" or run.diverged
+    )  # Judged only at its end.
+    facts = facts_table(replace(fitted, record=replace(record, runs=settling)), described)
+    return with_notes(fitted, [facts, scores], remarks)

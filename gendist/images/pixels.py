@@ -106,7 +106,7 @@ def is_images(values: Any) -> bool:
 def as_numbers(images: Any, argument: str) -> np.ndarray:
     """An array of real numbers, with NaN for any that are masked."""
     if isinstance(images, np.ma.MaskedArray):
-        images = images.astype(np.result_type(images.dtype, np.float32)).filled(np.nan)
+        images = np.ma.filled(images.astype(np.result_type(images.dtype, np.float32)), np.nan)
     try:
         array = np.asarray(images)
     except ValueError:

@@ -9,7 +9,7 @@ from gendist.law.images import PixelMap
 from gendist.methods.trained import Trained
 from gendist.ridge import Line, Ridge
 
-_LEADING, _AXES = 32, 256  # Axes along which the map bends, and along which it has a spread of their own.
+_LEADING, _AXES = 64, 256  # Axes along which the map bends, and along which it has a spread of their own.
 
 
 def residuals_of(studio: Studio) -> Line:

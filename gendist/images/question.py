@@ -46,7 +46,7 @@ class Question:
     def each(self, answer: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...], draws: int) -> np.ndarray:
         """`answer(rows)` as one array (rows, *shape), with NaN for incomplete rows. It works with so many `draws`."""
         refuse_large_answer(len(self.given), *shape)
-        answers = np.full((len(self.given), *shape), np.nan, self.pixels.dtype)
+        answers: np.ndarray = np.full((len(self.given), *shape), np.nan, self.pixels.dtype)
         for rows in chunks(self.rows, max(draws, 8) * self.pixels.count):
             answers[rows] = answer(rows).reshape(len(rows), *shape)
         return answers

@@ -171,8 +171,8 @@ class ImageResults(Results):
     def _question_at(self, new: Any, y: Any) -> tuple[Question, np.ndarray]:
         """The rows that have a whole image too, and those images, flattened."""
         question, pixels, table = self._question(new), self._pixels, self._fitted.table
-        if y is None and isinstance(new, Mapping):
-            y = new.get(RESPONSE)
+        if y is None and isinstance(new, Mapping | pd.DataFrame) and RESPONSE in new:
+            y = list(new[RESPONSE])
         if y is not None:
             values = pixels.read(y, "y")
         elif new is None and table:

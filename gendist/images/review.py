@@ -12,7 +12,7 @@ from gendist.images.scores import row_scores, squared_distances
 from gendist.results.fitted import Record
 from gendist.results.review import problems_of
 
-_DRAWS, _PARTNERS, _NEAR_ROWS = 16, 16, 128
+_DRAWS, _PARTNERS, _NEAR_ROWS, _FEWEST = 16, 16, 128, 10
 _NARROW, _CLOSE = 0.7, 0.5  # Of `spread` and of `novelty`: below these, the user is warned.
 
 
@@ -46,22 +46,24 @@ def score(question: Question, y: np.ndarray, weights: np.ndarray) -> tuple[dict[
 def review(record: Record, question: Question, y: np.ndarray, trained: np.ndarray | None) -> Record:
     """The record, with the scores of the question's rows. If those were held out, `trained` lists the others."""
     scores, relative = score(question, y, np.ones(len(y)))
-    if np.isnan(scores["skill"]) and np.isfinite(scores["energy"]):  # The judged images are all alike.
-        problems = []
-    else:
-        problems = list(problems_of(record.runs, scores, relative))
-    if scores["spread"] < _NARROW:
+    if trained is not None:
+        scores["novelty"] = _novelty(question, y, trained)
+    judged, notes = len(question.rows), record.notes
+    telling = judged >= _FEWEST and not np.isnan(scores["skill"])
+    if not telling:
+        notes = (*notes, "The judged images are too few, or too alike, to show whether the fit is sound.")
+    skill = scores["skill"] if telling else 0 * scores["energy"]  # Still NaN if the draws are.
+    problems = list(problems_of(record.runs, {"skill": skill}, relative))
+    if telling and scores["spread"] < _NARROW:
         problems.append(
             f"The draws vary only {scores['spread']:.0%} as much as the images do, so they understate the uncertainty."
         )
-    if trained is not None:
-        scores["novelty"] = _novelty(question, y, trained)
-        if scores["novelty"] < _CLOSE:
-            problems.append(
-                f"Draws lie only {scores['novelty']:.0%} as far from the training images as held-out images do, so "
-                "some may be near copies."
-            )
-    return replace(record, scores=scores, problems=tuple(problems), judged=len(question.rows))
+    if telling and scores.get("novelty", 1) < _CLOSE:
+        problems.append(
+            f"Draws lie only {scores['novelty']:.0%} as far from the training images as held-out images do, so some "
+            "may be near copies."
+        )
+    return replace(record, scores=scores, problems=tuple(problems), notes=notes, judged=judged)
 
 
 def digests(y: np.ndarray) -> np.ndarray:

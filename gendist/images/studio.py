@@ -15,6 +15,7 @@ from gendist.images.design import ImageDesign, given_of
 from gendist.images.scores import row_scores
 from gendist.law.images import block_of
 from gendist.law.latent import Latent
+from gendist.networks.convolution import Down, Up
 from gendist.networks.painting import Levels
 from gendist.networks.weights import Architecture, Start
 from gendist.training.examples import Examples, Folds
@@ -30,8 +31,9 @@ CONTESTED = Schedule(0, (5e-4, 2e-3), momenta=(0.5, 0.99), memory=50)
 
 _TYPICAL_VALUES = 2**22  # Pixel values from which levels are estimated, and on which checkpoints are judged.
 _JUDGED_DRAWS = 8
-_CHUNK, _CHECKPOINTS = 5, 12
-_PRODUCTS = 1.2e12  # Multiplications to spend on a generator that takes a million of them for one image.
+_CHECKPOINTS = 12
+_CHUNK, _LONGEST_GAP = 5, 500  # Rounds in one compiled call, and at most between two checkpoints.
+_PRODUCTS = 1.5e12  # Multiplications to spend on a generator that takes a million of them for one image.
 _ALLOWANCE = 0.005  # Of the held-out energy score: what sharper draws are worth.
 
 
@@ -48,10 +50,11 @@ class Studio:
         self.training = self.held_out = Examples(table.x, kinds, table.weights, table.groups, (), np.arange(count))
         self.folds = None
         if hold_out:
-            folds = Folds.split(self.training, self.rng("folds"), int(np.clip(count // 2000, 10, 100)))
+            parts = 5 if count < 200 else int(np.clip(count // 2000, 10, 100))
+            folds = Folds.split(self.training, self.rng("folds"), parts)
             self.folds = replace(folds, shared=np.zeros(count, bool))
             self.training, self.held_out = map(self.training.among, (self.folds.training(0), self.folds.held_out(0)))
-        most = max(_TYPICAL_VALUES // self.pixels.count, 256)
+        most = max(_TYPICAL_VALUES // self.pixels.count, 16 * self.batch)
         self.typical = self.training.typical(self.rng("typical"), most)
         self.reviewed = self.held_out.typical(self.rng("judged"), min(most // 4, 1000))
         self.judged = self.reviewed[: min(most // 8, 512)]
@@ -99,12 +102,14 @@ class Studio:
             if isinstance(layer, Levels):
                 start[layer.mean], start[layer.sd] = self._mean, self._sd
                 start[layer.drawn] = self.pixels.drawn.reshape(self.pixels.size)
+            elif isinstance(layer, Down | Up) and layer.fine == self.pixels.size:
+                layer.start_grey(start)
         return start.flat()
 
     def rounds(self, products: int, passes: float = 1.5) -> int:
         """Longer for more images, up to a budget. A round takes each row through so many `passes` of `products`."""
         affordable = _PRODUCTS * np.sqrt(products / 1e6) / (3 * passes * products * self.batch)
-        return int(max(min(25 * np.sqrt(self.training.size), affordable), 300))
+        return int(max(min(25 * np.sqrt(self.training.size), affordable), np.clip(affordable / 8, 300, 800)))
 
     def train(
         self,
@@ -116,7 +121,8 @@ class Studio:
         judge: Callable[[np.ndarray], float] | None = None,
     ) -> tuple[np.ndarray, Run]:
         """The model's weights after a stage of training, which goes on from where the checkpoint has it."""
-        schedule = replace(schedule, chunk=_CHUNK, judge_every=max(schedule.rounds // (_CHUNK * _CHECKPOINTS), 1))
+        every = int(np.clip(schedule.rounds // (_CHUNK * _CHECKPOINTS), 1, _LONGEST_GAP // _CHUNK))
+        schedule = replace(schedule, chunk=_CHUNK, judge_every=every)
 
         def work() -> tuple[np.ndarray, Run]:
             resume = self.checkpoint.progress(name)

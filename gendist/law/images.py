@@ -65,14 +65,14 @@ class Encoding:
 
 @dataclass(frozen=True, eq=False)
 class Coded(Latent):
-    """A code from the law `codes`, in units of `sds` about the `means`, which a `decoder` paints.
+    """A code from the law `codes`, in units of `sd` about the `means`, which a `decoder` paints.
 
     With an `encoding`, an image's rank is that of its code.
     """
 
     codes: Latent
     means: np.ndarray
-    sds: np.ndarray
+    sd: float
     decoder: Painted
     encoding: Encoding | None
 
@@ -88,7 +88,7 @@ class Coded(Latent):
 
     def draw_codes(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Codes [rows, m, k] as the decoder takes them."""
-        return (self.means + self.sds * self.codes.generate(x, noise)).astype(np.float32)
+        return (self.means + self.sd * self.codes.generate(x, noise)).astype(np.float32)
 
     def generate(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Images [rows, m, pixels]. Noise that ends with the code's part gives images without grain."""
@@ -99,7 +99,7 @@ class Coded(Latent):
         """Normal scores [rows, m, k]."""
         assert self.encoding is not None
         codes = self.encoding.codes(np.repeat(x, t.shape[1], axis=0), t.reshape(-1, self.responses))
-        return self.codes.ranks(x, (codes.reshape(*t.shape[:2], -1) - self.means) / self.sds)
+        return self.codes.ranks(x, (codes.reshape(*t.shape[:2], -1) - self.means) / self.sd)
 
     def networks(self) -> dict[str, keras.Model]:
         """The decoder as `generator`, any encoder, and the networks of the code's law."""

@@ -7,7 +7,7 @@ always twice as wide as its stride, so neighbouring patches overlap evenly and l
 from dataclasses import dataclass, replace
 
 from gendist.networks.backend import Tensor, keras, tf
-from gendist.networks.weights import dense
+from gendist.networks.weights import Start, dense
 
 Size = tuple[int, int, int]
 """Height, width and channels."""
@@ -78,6 +78,12 @@ class _Strided(keras.layers.Layer):
         self.patch = 4 * stride**2 * fine[2]
         spare = [(coarse[i] + 1) * stride - fine[i] for i in (0, 1)]
         self.margins = tuple((each // 2, each - each // 2) for each in spare)
+
+    def start_grey(self, start: Start) -> None:
+        """Start by treating the fine grid's channels nearly alike, so that a shape is the same in every colour."""
+        kernel = start[self.mix.kernel] if isinstance(self, Down) else start[self.mix.kernel].T
+        by_channel = kernel.reshape(-1, self.fine[2], kernel.shape[1])
+        kernel[...] = (0.8 * by_channel[:, :1] + 0.2 * by_channel).reshape(kernel.shape)
 
 
 class Down(_Strided):

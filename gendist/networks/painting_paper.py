@@ -41,7 +41,7 @@ class PlainGenerator(keras.Model):
         """Images [rows x draws, ...] from noise [rows, draws, noise_dim]."""
         drawn = self.levels.drawn
         if self.labelled:
-            features, shown = self.given.call(x), 0.0
+            features, shown = 3 * self.given.call(x), 0.0  # Lest the noise drown them at the start.
         else:
             images = tf.reshape(x, (-1, *self.sizes[0]))
             features = leaky(self.given(flat(self.levels.standardise(images) * (1 - drawn))))
@@ -51,7 +51,7 @@ class PlainGenerator(keras.Model):
         for up in self.ups:
             grid = up(leaky(grid))
         start = tf.clip_by_value(self.levels.mean, 0.02, 0.98)
-        return shown + drawn * tf.sigmoid(tf.math.log(start / (1 - start)) + 4 * grid)
+        return shown + drawn * tf.sigmoid(tf.math.log(start / (1 - start)) + grid)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ class PlainCritic(keras.Model):
         self.attributes = Attributes(shape.layout) if shape.layout else None
         self.visible = [] if shape.layout else pyramid.downwards()
         extra = _REPEATS * self.attributes.width if self.attributes else 0
-        self.hidden, self.last = dense(pyramid.top + extra, pyramid.filters[-1]), dense(pyramid.filters[-1], 1)
+        units = 4 * pyramid.filters[-1]
+        self.hidden, self.last = dense(pyramid.top + extra, units), dense(units, 1)
         self.built = True
 
     def call(self, x: Tensor, images: Tensor) -> Tensor:

@@ -36,9 +36,9 @@ def contact_sheet(images: Any, *, labels: Any, limits: Any, ax: Any) -> Figure:
 
     if ax is None:
         scale = min(_INCHES / max(height, width), 16 / max(picture.shape[:2]))
-        margin = 0.2 if labels is None else 0.3 + 0.07 * max(len(str(label)) for label in labels)
+        margin = 0.2 if labels is None else 0.3 + 0.08 * max(len(str(label)) for label in labels)
         size = (scale * picture.shape[1] + margin, scale * picture.shape[0] + 0.2)
-        ax = plt.subplots(figsize=size, layout="constrained")[1]
+        ax = plt.subplots(figsize=size, layout="compressed")[1]
     figure, axes = style.canvas(ax)
     axes.imshow(picture, interpolation="nearest")
     names = [] if labels is None else [style.literal(label) for label in labels]

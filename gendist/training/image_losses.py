@@ -18,7 +18,7 @@ from gendist.training.divergences import DUALS, js_dual
 from gendist.training.loop import Batch
 
 _PATCH = 4  # Side of the patches that have energy scores of their own.
-_SCORE_BOUND = 5.0
+_SCORE_BOUND = 1.5
 
 
 @dataclass(frozen=True)
