@@ -78,3 +78,10 @@ def weighted_quantile(values: np.ndarray, levels: np.ndarray, weights: np.ndarra
 def effective_rows(weights: np.ndarray) -> float:
     """Kish's effective number of rows."""
     return float(weights.sum() ** 2 / np.sum(weights**2))
+
+
+def clustering(terms: np.ndarray, groups: np.ndarray | None) -> float:
+    """The factor, of at least 1, by which groups inflate the variance of a sum of centred terms."""
+    if groups is None:
+        return 1.0
+    return float(max(1.0, np.sum(np.bincount(groups, terms) ** 2) / (np.sum(terms**2) + 1e-300)))

@@ -13,7 +13,7 @@ from scipy import special
 from gendist.law import regions
 from gendist.law.blocks import in_blocks
 from gendist.law.conditional import Calibration, Law
-from gendist.numerics import effective_rows, normal_between, normal_log_density, weighted_quantile
+from gendist.numerics import clustering, effective_rows, normal_between, normal_log_density, weighted_quantile
 from gendist.training.examples import Examples, Folds
 
 Statistic = Callable[[Law, np.ndarray], np.ndarray]
@@ -58,11 +58,8 @@ class _Evidence:
 
     def design_effect(self, z: np.ndarray) -> float:
         """How many rows it takes to learn as much about the spread of z as from one independent, unweighted row."""
-        effect = len(z) / effective_rows(self.weights)
-        if self.groups is not None:
-            terms = self.weights * (z - np.average(z, weights=self.weights))
-            effect *= max(1.0, np.sum(np.bincount(self.groups, terms) ** 2) / np.sum(terms**2))
-        return effect
+        terms = self.weights * (z - np.average(z, weights=self.weights))
+        return len(z) / effective_rows(self.weights) * clustering(terms, self.groups)
 
     def _gather(self, law: Law, statistic: Statistic, rows: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
         return in_blocks(

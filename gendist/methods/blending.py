@@ -9,6 +9,7 @@ from scipy import optimize
 from gendist.law.committee import MEMBERS
 from gendist.law.scores import mean_distance
 from gendist.methods.members import Fold, Member
+from gendist.numerics import clustering
 
 _LEAST_SHARE = 0.08
 _OPTIMISM = 5.0  # Nats, over all rows, by which choosing checkpoints on the same rows flatters a trained candidate.
@@ -27,7 +28,7 @@ def blend(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> np.ndar
     likelihoods = np.exp(losses.min(axis=0) - losses)
     excess = losses.mean(axis=1) - losses.mean(axis=1).min()
     tried = [team[0].candidate for team in members]
-    tolls = [_OPTIMISM / losses.shape[1] * (not one.linear) for one in tried]
+    tolls = _OPTIMISM / _independent_rows(folds, losses) * np.array([not one.linear for one in tried])
     crps = _crps_terms(folds, members) if members[0][0].draws.size else None
 
     log_share = 0.2 if family.responses == 1 else 0.4
@@ -46,6 +47,14 @@ def blend(folds: Sequence[Fold], members: Sequence[Sequence[Member]]) -> np.ndar
         shares = plainer if objective(plainer) < objective(shares) + _ROUGHNESS else shares
     shares = np.where(shares >= _LEAST_SHARE, shares, 0)
     return shares / shares.sum()
+
+
+def _independent_rows(folds: Sequence[Fold], losses: np.ndarray) -> float:
+    """How many independent rows would tell the candidates apart as well. Those of one group favour the same one."""
+    groups = folds[0].family.examples.groups
+    judged = None if groups is None else groups[np.concatenate([fold.judged for fold in folds])]
+    leads = np.clip(losses - losses[0], -3, 3)
+    return losses.shape[1] / max(clustering(lead - lead.mean(), judged) for lead in leads)
 
 
 def _best_shares(objective: Callable[[np.ndarray], float], most: np.ndarray) -> np.ndarray:
