@@ -18,6 +18,13 @@ from gendist.training.history import history_frame
 if TYPE_CHECKING:
     from gendist.report.text import Summary
 
+_IN_PLACE_OF = {
+    "params bse tvalues pvalues conf_int get_margeff cov_params": "There are no coefficients. slopes() and comparisons() "
+    "give average effects with standard errors, and vqr(..., features='linear') has coef().",
+    "aic bic llf": "Networks have no count of parameters. Set fits against each other with gendist.compare().",
+    "rsquared rsquared_adj prsquared": "score() has the `skill`, which is the share of the error that x removes.",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -34,6 +41,14 @@ class Results(Plotting, Diagnosing):
 
     def __repr__(self) -> str:
         return f"<{self._fitted.recipe.estimator} fit of {self.formula!r} to {self.nobs:,} rows>"
+
+    if not TYPE_CHECKING:  # A type checker would take every name for known.
+
+        def __getattr__(self, name: str) -> Any:
+            for names, advice in _IN_PLACE_OF.items():
+                if name in names.split():
+                    raise AttributeError(f"A gendist fit has no `{name}`. {advice}")
+            return object.__getattribute__(self, name)
 
     def fit(self) -> Self:
         """This result, so that a script written for `smf.ols(...).fit()` keeps running."""

@@ -11,6 +11,7 @@ from gendist.design.messages import no_column
 from gendist.results.query import Query
 
 _FEW_VALUES = 10  # With no more distinct values, a slope runs between neighbouring ones.
+_HEAP = 0.05  # The share of the rows that makes a value common.
 _STEP = 0.01  # Half of any other slope's step, in interquartile ranges.
 _MOST_LEVELS = 32  # Of a factor that was not asked for by name.
 
@@ -58,13 +59,22 @@ def small_steps(query: Query, variable: Variable, *, named: bool) -> Changes:
         return jumps(query, variable, None, named=named)
     values = encoded(query, variable)
     distinct = np.unique(np.r_[values, [variable.low, variable.high] if np.ptp(values) == 0 else []])
-    if 1 < len(distinct) <= _FEW_VALUES and np.ptp(values) > 0:
-        place = np.searchsorted(distinct, values)
-        low, high = distinct[np.maximum(place - 1, 0)], distinct[np.minimum(place + 1, len(distinct) - 1)]
+    if len(rungs := _rungs(values)) > 1:
+        low = np.minimum(rungs[np.maximum(np.searchsorted(rungs, values) - 1, 0)], values)
+        high = np.maximum(rungs[np.minimum(np.searchsorted(rungs, values, "right"), len(rungs) - 1)], values)
     else:
         half = _STEP * (np.ptp(np.quantile(values, [0.25, 0.75])) or np.ptp(distinct))
         low, high = np.maximum(values - half, distinct[0]), np.minimum(values + half, distinct[-1])
     return Changes(variable, low, {"slope": high}, np.where(high > low, high - low, np.nan))
+
+
+def _rungs(values: np.ndarray) -> np.ndarray:
+    """The heaps that hold most rows, or all the values if they are few. Between them the data show no local slope."""
+    distinct, counts = np.unique(values, return_counts=True)
+    heaped = counts >= _HEAP * len(values)
+    if heaped.sum() > 1 and 2 * counts[heaped].sum() > len(values):
+        return distinct[heaped]
+    return distinct if len(distinct) <= _FEW_VALUES else distinct[:0]
 
 
 def jumps(query: Query, variable: Variable, values: Any, *, named: bool, ratio: bool = False) -> Changes:

@@ -20,8 +20,9 @@ def compare(*models: Any, data: Any = None, **named: Any) -> pd.DataFrame:
     """Score models of one response on the same rows, each against the first. Lower is better.
 
     Args:
-        *models: gendist fits, of which there must be at least one; statsmodels OLS and GLM results; and DataFrames of
-            quantiles from any other tool, on the index of `data` with a level such as 0.9 to name each column.
+        *models: gendist fits, of which there must be at least one; statsmodels OLS, GLM, Logit, Probit, Poisson and
+            NegativeBinomial results; and DataFrames of quantiles from any other tool, on the index of `data` with a
+            level such as 0.9 to name each column.
         data: Held-out rows; those that any model cannot score are left out. The first gendist fit says which columns
             are weights and groups. `None` means its fitted rows, which gendist's fits judge out of fold.
         **named: More models, under the names that the table should show.

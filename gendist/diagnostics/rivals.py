@@ -1,4 +1,4 @@
-"""Scoring what `compare` takes: our fits, OLS and GLM results from statsmodels, and tables of quantiles."""
+"""Scoring what `compare` takes: our fits, regressions from statsmodels, and tables of quantiles."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -69,12 +69,9 @@ def score_table(table: pd.DataFrame, query: Query, levels: np.ndarray) -> Scored
 def score_statsmodels(result: Any, query: Query, levels: np.ndarray | None) -> Scored:
     """The normal law of an OLS result, or the law of a GLM's family, at the estimated parameters."""
     from scipy import stats
-    from statsmodels.api import GLM, OLS, families
+    from statsmodels.api import families
 
-    model, y = result.model, query.y
-    if not isinstance(model, OLS | GLM):
-        raise ValueError(f"compare() takes OLS and GLM results. Pass a {type(model).__name__} as a table of quantiles.")
-    family = getattr(model, "family", families.Gaussian())
+    model, y, family = result.model, query.y, _family(result)
     extras = [getattr(model, name, None) for name in ("offset", "exposure")]
     trials = [getattr(model, name, 1) for name in ("var_weights", "n_trials")]
     if any(each is not None for each in extras) or any(np.any(each != 1) for each in trials):
@@ -91,11 +88,30 @@ def score_statsmodels(result: Any, query: Query, levels: np.ndarray | None) -> S
     return Scored(pinball(y, law.ppf(levels), levels), -log_prob(y)[:, 0], np.full(y.shape, discrete))
 
 
+def _family(result: Any) -> Any:
+    """The GLM family whose law the result has, given its mean."""
+    import statsmodels.api as sm
+
+    model = result.model
+    if isinstance(model, sm.OLS | sm.GLM):
+        return getattr(model, "family", sm.families.Gaussian())
+    if isinstance(model, sm.Logit | sm.Probit):
+        return sm.families.Binomial()
+    if isinstance(model, sm.Poisson):
+        return sm.families.Poisson()
+    if isinstance(model, sm.NegativeBinomial) and model.loglike_method == "nb2":
+        return sm.families.NegativeBinomial(alpha=np.asarray(result.params)[-1])
+    raise ValueError(
+        "compare() takes OLS, GLM, Logit, Probit, Poisson and NegativeBinomial (NB2) results. "
+        f"Pass this {type(model).__name__} as a table of quantiles."
+    )
+
+
 def _predictions(result: Any, frame: pd.DataFrame) -> np.ndarray:
     """The mean of each row, with NaN where statsmodels drops the row."""
     frame = frame.reset_index(drop=True)
     if getattr(result.model, "formula", None) is None:
-        frame, names = frame.assign(const=1.0), result.model.exog_names
+        frame, names = frame.assign(const=1.0), result.model.exog_names[: result.model.exog.shape[1]]
         if absent := [name for name in names if name not in frame.columns]:
             raise ValueError(f"`data` lacks the statsmodels result's columns {listing(absent)}. Fit it from a formula.")
         frame = frame[names]

@@ -41,9 +41,9 @@ class Asking(Base):
         """The conditional mean."""
         return self._moment(new, "mean", Margin.mean)
 
-    def predict(self, new: Any = None) -> Answer:
-        """The conditional mean, as in statsmodels."""
-        return self.mean(new)
+    def predict(self, new: Any = None, *, exog: Any = None) -> Answer:
+        """The conditional mean. As in statsmodels, the rows may be given as `exog`."""
+        return self.mean(exog if new is None else new)
 
     def median(self, new: Any = None) -> Answer:
         """The conditional median."""
@@ -164,9 +164,9 @@ class Asking(Base):
         ends = query.each(lambda law, x, _: law.intervals(x, [level], kept)[:, :, 0])
         return self._by_response(query, ends, kept, _ENDS if query.law.joint else _ENDS.rename(None), labels=True)
 
-    def get_prediction(self, new: Any = None) -> "Prediction":
+    def get_prediction(self, new: Any = None, *, exog: Any = None) -> "Prediction":
         """An object whose `summary_frame` lists means and intervals, as in statsmodels."""
-        return Prediction(self, self._kept(new))
+        return Prediction(self, self._kept(exog if new is None else new))
 
     def distribution(self, new: Any = None) -> Any:
         """The rows' laws as one `tfp.distributions.Distribution`, batched by row."""

@@ -70,3 +70,15 @@ def test_unlike_responses_and_unknown_models_are_refused(fit, joint_fit, train, 
         for model in models:
             with pytest.raises(ValueError, match=message):
                 gendist.compare(fit, model, data=fresh[:50])
+
+
+@pytest.mark.parametrize("name", ["logit", "probit", "poisson", "negativebinomial"])
+def test_a_discrete_model_is_scored_by_its_own_likelihood(name, fit, train, fresh):
+    most = 1 if name.endswith("it") else None
+    rows, test = (each.assign(y=each.y.round().clip(0, most)) for each in (train, fresh[:300]))
+    model = getattr(smf, name)
+    result = model("y ~ x1", rows).fit(disp=0)
+    table = gendist.compare(fit, result, data=test)
+    expected = -model("y ~ x1", test).loglike(result.params.to_numpy()) / len(test)
+    assert gendist.compare(result, fit, data=test).log_score.iloc[0] == pytest.approx(expected)
+    assert table.log_score_of.tolist() == ["density", "mass"]

@@ -4,6 +4,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
+import gendist
 from gendist.design import Layout
 from gendist.diagnostics.basis import Basis
 from gendist.diagnostics.targets import _quantile
@@ -130,3 +131,12 @@ def test_importance_is_the_skill_that_a_variable_adds(fit):
 def test_bad_questions_are_refused_with_their_cause(fit, fresh, arguments, message):
     with pytest.raises(ValueError, match=message):
         fit.comparisons(fresh[:100], **arguments)
+
+
+def test_a_few_imputed_values_do_not_spoil_the_slope_of_an_indicator(train):
+    rng = np.random.default_rng(0)
+    flag = np.where(rng.random(400) < 0.05, rng.random(400), rng.random(400) < 0.3)
+    rows = train[:400].assign(flag=flag, y=train.x1[:400] + flag + rng.normal(size=400))
+    slope = gendist.gcds("y ~ x1 + flag", rows).slopes(variable="flag").iloc[0]
+    assert slope.ci_lower < 1 < slope.ci_upper
+    assert slope.std_err < 2 / np.sqrt(400 * flag.var())

@@ -155,3 +155,11 @@ def test_the_report_is_one_offline_page_in_which_names_stay_text(cost_fit, tmp_p
     assert all(source.startswith("data:image/png") for source in sources)
     assert {"Summary", "Diagnostics", "Effects", "Method", "Effects on <i>$cost_^$"} <= set(page.text)
     assert any("<b>&" in text for text in page.text)
+
+
+def test_statsmodels_habits_work_or_point_the_way(fit, fresh):
+    assert fit.predict(exog=fresh[:3]).equals(fit.get_prediction(exog=fresh[:3]).predicted_mean)
+    assert len(fit.predict(exog=fresh[:3])) == 3
+    with pytest.raises(AttributeError, match="slopes"):
+        _ = fit.params
+    assert not hasattr(fit, "nonsense")
