@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from gendist.report.text import Summary
 
 _IN_PLACE_OF = {
-    "params bse tvalues pvalues conf_int get_margeff cov_params": "There are no coefficients. slopes() and comparisons() "
-    "give average effects with standard errors, and vqr(..., features='linear') has coef().",
+    "params bse tvalues pvalues conf_int get_margeff cov_params": (
+        "There are no coefficients. slopes() and comparisons() give average effects with standard errors, and "
+        "vqr(..., features='linear') has coef()."
+    ),
     "aic bic llf": "Networks have no count of parameters. Set fits against each other with gendist.compare().",
     "rsquared rsquared_adj prsquared": "score() has the `skill`, which is the share of the error that x removes.",
 }
