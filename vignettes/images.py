@@ -33,7 +33,7 @@ else:
 
     (images, labels), (test, test_labels) = keras.datasets.mnist.load_data()
 
-brief = {"rounds": 400, "width": 16} if SMALL else {}
+brief = {"rounds": 280} if SMALL else {}
 digits, side = np.arange(10), images.shape[1]
 
 # %% [markdown]

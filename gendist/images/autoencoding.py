@@ -33,12 +33,11 @@ def fit(studio: Studio, code_law: CodeLaw, code: int, width: int, rounds: int | 
     # One scale serves the whole code. If idle numbers were magnified, ranks would not mean the same at every x.
     means, sd = codes[studio.typical].mean(axis=0), float(codes[studio.typical].std(axis=0).max() + 1e-6)
     trained = code_law(studio, (codes - means) / sd)
-    law, runs = Coded(trained.latent, means, sd, decoder, encoding if ranked else None), (run, *trained.runs)
+    law = Coded(trained.latent, means, sd, decoder, encoding if ranked else None)
+    law, contests = _sharpened(studio, law, shape, codes, rounds // 4, precision)
     networks = f"variational autoencoder {shape.pyramid.describe()}, with a {trained.networks} for its code of {code}"
-    if studio.folds is not None:
-        law, contest = _sharpened(studio, law, shape, codes, rounds // 4, precision)
-        runs, networks = (*runs, contest), networks + ", and a critic" * (contest.kept > 0)
-    return Trained(law, runs, networks, notes=trained.notes)
+    networks += ", and a critic" * any(contest.kept for contest in contests)
+    return Trained(law, (run, *trained.runs, *contests), networks, notes=trained.notes)
 
 
 def _precision(studio: Studio) -> float:
@@ -76,7 +75,7 @@ def _row_losses(game: Evidence, shared: tuple[Tensor, Tensor], batch: Batch) -> 
 
 def _sharpened(
     studio: Studio, law: Coded, shape: DecoderShape, codes: np.ndarray, rounds: int, precision: float
-) -> tuple[Coded, Run]:
+) -> tuple[Coded, tuple[Run, ...]]:
     def batches(rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         drawn = law.draw_codes(studio.x(rows.ravel()), rng.standard_normal((rows.size, 1, law.codes.noise_dim), "f"))
         return {"noise": drawn.reshape(*rows.shape, 1, -1), "code": codes[rows], **studio.speckles(rng, *rows.shape, 1)}
@@ -87,5 +86,5 @@ def _sharpened(
     game = Sharpening(shape, CriticShape(shape.pyramid.narrowed(), studio.layout))
     strengths = {"precision": precision, "critic": _CRITIC}
     schedule = replace(CONTESTED, rounds=rounds, strengths=strengths)
-    weights, run = studio.contest(game, law.decoder.weights, batches, schedule, with_decoder)
-    return with_decoder(weights), run
+    weights, runs = studio.contest(game, law.decoder.weights, batches, schedule, with_decoder)
+    return with_decoder(weights), runs

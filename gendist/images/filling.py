@@ -38,6 +38,7 @@ def fit(studio: Studio, noise_dim: int, width: int, rounds: int | None) -> Train
     )
     schedule = replace(CONTESTED, rounds=rounds // 4, strengths={**schedule.strengths, "critic": _CRITIC})
     game = Energy(shape, CriticShape(shape.pyramid.narrowed(), None))
-    weights, contest = studio.contest(game, weights, batches, schedule, law)
-    networks = f"generator {shape.pyramid.describe()}, noise {noise_dim}" + ", and a critic" * (contest.kept > 0)
-    return Trained(law(weights), (run, contest), networks)
+    weights, contests = studio.contest(game, weights, batches, schedule, law)
+    networks = f"generator {shape.pyramid.describe()}, noise {noise_dim}"
+    networks += ", and a critic" * any(contest.kept for contest in contests)
+    return Trained(law(weights), (run, *contests), networks)

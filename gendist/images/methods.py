@@ -100,7 +100,7 @@ def gcds_paper(
 
 
 def _rounds(rounds: Any) -> int | None:
-    return None if rounds is None else whole(rounds, "rounds", 4)
+    return None if rounds is None else whole(rounds, "rounds")
 
 
 def _code(latent: Any) -> int | None:

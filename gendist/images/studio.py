@@ -34,6 +34,7 @@ _JUDGED_DRAWS = 8
 _CHECKPOINTS = 12
 _CHUNK, _LONGEST_GAP = 5, 500  # Rounds in one compiled call, and at most between two checkpoints.
 _PRODUCTS = 1.5e12  # Multiplications to spend on a generator that takes a million of them for one image.
+_SHORTEST_CONTEST = 75  # Rounds. A critic starts from nothing, so fewer are not worth compiling.
 _ALLOWANCE = 0.005  # Of the held-out energy score: what sharper draws are worth.
 
 
@@ -152,13 +153,15 @@ class Studio:
         batches: Batches,
         schedule: Schedule,
         law: Callable[[np.ndarray], Latent],
-    ) -> tuple[np.ndarray, Run]:
+    ) -> tuple[np.ndarray, tuple[Run, ...]]:
         """Go on training against a critic, and keep the result unless the held-out images object."""
+        if self.folds is None or schedule.rounds < _SHORTEST_CONTEST:
+            return weights, ()
         start = [weights, self.start(game.architectures[1], "critic")]
         contested, run = self.train("contest", game, start, batches, schedule)
         before, after = (self.log_energy(law(each)) for each in (weights, contested))
         run = replace(run, scores=np.r_[before, run.scores[1:-1], after])
-        return (contested, run) if after < before + _ALLOWANCE else (weights, replace(run, kept=0))
+        return (contested, (run,)) if after < before + _ALLOWANCE else (weights, (replace(run, kept=0),))
 
     def log_energy(self, law: Latent) -> float:
         """The log of the energy score of the judged images, always with the same noise."""
