@@ -52,7 +52,9 @@ def candidates(layout: Layout, size: float) -> list[Candidate]:
     ]
     if size >= 100 and layout.numeric:
         strengths = {**penalties, "gate": 0.0, "evenness": 1.0, "dropout": 0.1}
-        rounds = int(np.clip(22 * root, 1000, most))
+        if large:  # So many rows need no help to hold the shape still, and the smooth network is there if it is.
+            strengths |= {"scale": 0.0, "shape": 0.0}
+        rounds = int(np.clip((32 if large else 22) * root, 1000, most))
         schedule = Schedule(
             rounds, (0.005 if large else 0.01,), decay=0.02, judge_every=2 + 2 * large, strengths=strengths
         )
