@@ -62,7 +62,7 @@ def test_a_rival_that_is_scored_on_its_own_rows_draws_a_warning(fit, ols, train)
 def test_unlike_responses_and_unknown_models_are_refused(fit, joint_fit, train, fresh):
     rivals = {
         "unlike responses": [smf.ols("np.exp(y) ~ x1", train).fit(), joint_fit],
-        "OLS and GLM": [smf.rlm("y ~ x1", train).fit()],
+        "this RLM as a table": [smf.rlm("y ~ x1", train).fit()],
         "name each column": [pd.DataFrame({"low": fresh.y})],
         "not a str": ["ols"],
     }
@@ -74,8 +74,8 @@ def test_unlike_responses_and_unknown_models_are_refused(fit, joint_fit, train, 
 
 @pytest.mark.parametrize("name", ["logit", "probit", "poisson", "negativebinomial"])
 def test_a_discrete_model_is_scored_by_its_own_likelihood(name, fit, train, fresh):
-    most = 1 if name.endswith("it") else None
-    rows, test = (each.assign(y=each.y.round().clip(0, most)) for each in (train, fresh[:300]))
+    most = 1 if name.endswith("it") else None  # The counts are overdispersed, or a negative binomial has no maximum.
+    rows, test = (each.assign(y=np.exp(each.x1 / 2 + each.x3).round().clip(0, most)) for each in (train, fresh[:300]))
     model = getattr(smf, name)
     result = model("y ~ x1", rows).fit(disp=0)
     table = gendist.compare(fit, result, data=test)
