@@ -18,7 +18,7 @@ test-slow: $(INSTALLED)
 # SMALL=1 runs the vignettes at their small size. The manual opens at site/index.html.
 docs: $(INSTALLED)
 	$(BIN)/python tools/render_vignettes.py $(if $(SMALL),--small)
-	$(BIN)/mkdocs build
+	$(BIN)/zensical build --clean --strict
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,12 +1,7 @@
 site_name: gendist
 site_description: The whole conditional distribution of a response, from a formula
 use_directory_urls: false
-strict: true
-validation:
-  omitted_files: warn
-  anchors: warn
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 markdown_extensions:
