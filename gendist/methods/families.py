@@ -12,7 +12,7 @@ from gendist.law.mixture import Classes, Mixture
 from gendist.law.transport import Coordinates, Transport
 from gendist.methods.candidates import Candidate, candidates
 from gendist.networks.generator import ClassifierShape, GeneratorShape
-from gendist.networks.potential import PotentialShape
+from gendist.networks.potential import TRACEABLE, PotentialShape
 from gendist.networks.trunk import TrunkShape
 from gendist.networks.weights import Start
 from gendist.ridge import Line, Ridge
@@ -186,11 +186,14 @@ class Potentials(Family):
         start.network.start(start, rng, line, self.coordinates.variances, normal=normal)
 
     def targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Points, and reference noise."""
-        return {
-            "t": self._response(examples, rows, rng),
-            "normal": rng.standard_normal((*rows.shape, 2, self.responses), "f"),
-        }
+        """Points, and reference noise.
+
+        Held-out rows come as a vector. They get more noise, of exactly unit variance, if a potential may be nearly all
+        planes: the error of its expected value would otherwise exceed the gaps between candidates.
+        """
+        t, exact = self._response(examples, rows, rng), rows.ndim == 1 and self.responses <= TRACEABLE
+        normal = rng.standard_normal((*rows.shape, 16 if exact else 2, self.responses), "f")
+        return {"t": t, "normal": normal / np.sqrt(np.mean(normal**2, axis=(0, 1))) if exact else normal}
 
     def law(self, teams: tuple[Team, ...]) -> Transport:
         """The gradient of their average."""

@@ -18,7 +18,7 @@ from gendist.networks.trunk import Trunk, TrunkShape, log_spread
 from gendist.networks.weights import Start, fixed
 from gendist.ridge import Line
 
-_TRACEABLE = 3  # Responses whose law a few dozen clusters can outline.
+TRACEABLE = 3  # Responses whose law a few dozen clusters can outline.
 _STEP_SIZES = (0.0, 0.03, 0.15, 0.5, 1.0, 2.0)  # Where a line search looks for the minimum.
 
 
@@ -155,7 +155,7 @@ class PotentialShape:
     @classmethod
     def of(cls, trunk: TrunkShape, responses: int) -> "PotentialShape":
         """One group's planes can trace any shape in a few dimensions. In more, only a sum of groups reaches enough."""
-        groups = 1 if responses <= _TRACEABLE else 4
+        groups = 1 if responses <= TRACEABLE else 4
         return cls(trunk, responses, min(2 * responses, 16), groups, 32 // groups)
 
     def build(self) -> "PotentialNetwork":

@@ -73,12 +73,11 @@ def test_unlike_responses_and_unknown_models_are_refused(fit, joint_fit, train, 
 
 
 @pytest.mark.parametrize("name", ["logit", "probit", "poisson", "negativebinomial"])
-def test_a_discrete_model_is_scored_by_its_own_likelihood(name, fit, train, fresh):
+def test_a_discrete_model_is_scored_by_its_own_likelihood(name, fit, train):
     most = 1 if name.endswith("it") else None  # The counts are overdispersed, or a negative binomial has no maximum.
-    rows, test = (each.assign(y=np.exp(each.x1 / 2 + each.x3).round().clip(0, most)) for each in (train, fresh[:300]))
-    model = getattr(smf, name)
-    result = model("y ~ x1", rows).fit(disp=0)
-    table = gendist.compare(fit, result, data=test)
-    expected = -model("y ~ x1", test).loglike(result.params.to_numpy()) / len(test)
-    assert gendist.compare(result, fit, data=test).log_score.iloc[0] == pytest.approx(expected)
-    assert table.log_score_of.tolist() == ["density", "mass"]
+    rows = train.assign(y=np.exp(train.x1 / 2 + train.x3).round().clip(0, most))
+    result = getattr(smf, name)("y ~ x1", rows).fit(disp=0)
+    with pytest.warns(gendist.GendistWarning, match="flatters"):
+        table = gendist.compare(result, fit, data=rows)
+    assert table.log_score.iloc[0] == pytest.approx(-result.llf / len(rows))
+    assert table.log_score_of.tolist() == ["mass", "density"]
