@@ -87,8 +87,8 @@ class Law:
         return self.generate(x, even_noise(len(x), size, self.noise_dim))
 
     def correlation(self, x: np.ndarray, responses: Sequence[int]) -> np.ndarray:
-        """[rows, responses, responses], from even draws."""
-        draws = self.even_draws(x, 1024)[..., responses]
+        """[rows, responses, responses], from even draws. Rare parts of a law count, so few responses get many."""
+        draws = self.even_draws(x, 8192 if len(self.scales) <= 3 else 1024)[..., responses]
         draws -= draws.mean(axis=1, keepdims=True)
         draws /= np.maximum(np.linalg.norm(draws, axis=1, keepdims=True), 1e-300)
         return np.where(np.eye(len(responses), dtype=bool), 1.0, np.clip(draws.swapaxes(1, 2) @ draws, -1, 1))
