@@ -16,7 +16,7 @@ from benchmarks.speed import timed
 from benchmarks.tables import show
 
 GB = 1e9
-PARTITION_ROWS, WORKERS, WORKER_BYTES = 25_000, 2, 1.5 * GB
+PARTITION_ROWS, WORKERS, WORKER_BYTES = 25_000, 2, 2 * GB
 
 
 def simulate(n: int, seed: int, width: int = 20) -> pd.DataFrame:
@@ -71,7 +71,7 @@ def on_dask(rows: int, width: int = 100) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="*", default=[20_000, 100_000, 1_000_000], help="in memory")
-    parser.add_argument("--dask", type=int, default=4_000_000, help="rows of the Parquet table; 0 leaves it out")
+    parser.add_argument("--dask", type=int, default=5_000_000, help="rows of the Parquet table; 0 leaves it out")
     parser.add_argument("--alone", type=int, help="fit so many rows in this process, and print JSON")
     options = parser.parse_args()
     if options.alone:
