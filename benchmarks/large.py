@@ -65,6 +65,7 @@ def on_dask(rows: int, width: int = 100) -> dict[str, float]:
             "seconds to fit": fitting,
             "seconds for all intervals": asking,
             "peak GB of the fitting process": peak(),
+            "peak GB of a worker": max(client.run(peak).values()),
         } | judged(fit, width)
 
 

@@ -52,6 +52,10 @@ class Family(ABC):
         """Whether the candidate's training ends with a contest against a critic."""
         return False
 
+    def held_out_targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """The `targets` by which candidates are judged."""
+        return self.targets(examples, rows, rng)
+
     def _response(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return examples.latent(rows, rng)
 
@@ -163,7 +167,7 @@ class Potentials(Family):
         """
 
         def adapted(one: Candidate) -> Candidate:
-            if self.game(one.trunk).shape.groups > 1:
+            if self.responses > TRACEABLE:
                 return one.rescheduled(int(0.6 * one.schedule.rounds), newton=1 if one.normal else 4)
             if not one.normal:
                 one = replace(one, schedule=replace(one.schedule, rates=(min(one.schedule.rates[0], 0.01),)))
@@ -186,14 +190,18 @@ class Potentials(Family):
         start.network.start(start, rng, line, self.coordinates.variances, normal=normal)
 
     def targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Points, and reference noise.
+        """Points, and reference noise."""
+        return {"t": self._response(examples, rows, rng), "normal": self._noise(rows, 2, rng)}
 
-        Held-out rows come as a vector. They get more noise, of exactly unit variance, if a potential may be nearly all
-        planes: the error of its expected value would otherwise exceed the gaps between candidates.
+    def held_out_targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """With more noise, of exactly unit variance, if a potential may be nearly all planes.
+
+        The error of its expected value would otherwise exceed the gaps between candidates.
         """
-        t, exact = self._response(examples, rows, rng), rows.ndim == 1 and self.responses <= TRACEABLE
-        normal = rng.standard_normal((*rows.shape, 16 if exact else 2, self.responses), "f")
-        return {"t": t, "normal": normal / np.sqrt(np.mean(normal**2, axis=(0, 1))) if exact else normal}
+        if self.responses > TRACEABLE:
+            return self.targets(examples, rows, rng)
+        t, normal = self._response(examples, rows, rng), self._noise(rows, 16, rng)
+        return {"t": t, "normal": normal / np.sqrt(np.mean(normal**2, axis=(0, 1)))}
 
     def law(self, teams: tuple[Team, ...]) -> Transport:
         """The gradient of their average."""
@@ -201,3 +209,6 @@ class Potentials(Family):
 
     def _response(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self.coordinates.inward(examples.latent(rows, rng))
+
+    def _noise(self, rows: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.standard_normal((*rows.shape, draws, self.responses), np.float32)

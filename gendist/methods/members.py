@@ -51,7 +51,7 @@ class Fold:
         most = min(_JUDGED_ROWS, max(200_000 // family.responses, 64))
         self.judged = family.examples.among(folds.held_out(number)).typical(rng, most)
         self._shared = [folds.shared_rows(k % folds.count)[: most // 8] for k in (number, number - 1)]
-        self._targets = family.targets(self.training, self.judged, rng)
+        self._targets = family.held_out_targets(self.training, self.judged, rng)
         self._scales = family.examples.scales[:_JUDGED_RESPONSES]
 
     @cached_property
@@ -102,8 +102,7 @@ class Fold:
         trunk = candidate.trunk
 
         def feed(steps: int) -> dict[str, np.ndarray]:
-            examples = self.training.to_train_on(rng, 2 * steps * candidate.batch)
-            rows = examples.pick(rng, steps, candidate.batch)
+            examples, rows = self.training.batches(rng, steps, candidate.batch)
             targets = self.family.targets(examples, rows, rng)
             batch: Batch = {name: part.astype(np.float32) for name, part in targets.items()}
             batch["x"] = trunk.padded(examples.x.take(rows, axis=0))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gendist import alerts
-from gendist.design.partitions import empty_like, is_lazy, shipped
+from gendist.design.partitions import dask, empty_like, is_lazy, shipped
 from gendist.results.query import Base, whole_seed
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -54,7 +54,7 @@ def _lazily(fit: Base, name: str, table: Any, arguments: dict[str, Any]) -> Any:
         arguments["seed"] = whole_seed(arguments["seed"])
     ask = partial(_ask, name, {key: value for key, value in arguments.items() if key not in columns}, list(columns))
     light = type(fit)(replace(fit._fitted, table=None))
-    meta = ask(empty_like(table), light, *(column.head(0, compute=False)._meta for column in columns.values()))
+    meta = ask(empty_like(table), light, *map(dask().dataframe.utils.make_meta, columns.values()))
     return table.map_partitions(ask, shipped(light), *columns.values(), meta=meta, enforce_metadata=False)
 
 

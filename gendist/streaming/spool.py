@@ -37,7 +37,7 @@ class Spool:
     @classmethod
     def write(cls, file: IO[bytes], survey: Survey) -> "Spool":
         """Read the table once more. Rows beyond what training can use are thinned out at random."""
-        design, rows, sums, keys, groups = survey.design, 0, np.zeros(2), [], []
+        design, rows, sums, sample, groups = survey.design, 0, np.zeros(2), [], []
         x, y = ("x", np.float32, (design.layout.width,)), ("y", np.float64, (len(design.responses),))
         dtype = np.dtype([x, y, ("weight", np.float64), ("key", np.uint64)])
         most = max(min(limits.STREAMED_ROWS, limits.STREAMED_BYTES // dtype.itemsize), limits.HELD_ROWS)
@@ -46,13 +46,13 @@ class Spool:
         ):
             file.write(records.data)
             rows, sums = rows + len(records), sums + np.sum(records["weight"][:, None] ** [1, 2], axis=0)
-            keys.append(sampled)
+            sample.append(sampled)
             groups.append(distinct)
         file.flush()
-        if sum(map(len, keys)) != survey.sampled:
-            raise ValueError("The Dask table changed between two readings. Persist it, or write it to Parquet first.")
+        again = np.concatenate(sample)
+        _refuse_change(again, survey)
         count = len(np.unique(np.concatenate(groups))) if design.groups else None
-        return cls(file, dtype, rows, float(sums[0] ** 2 / sums[1]), np.concatenate(keys), count)
+        return cls(file, dtype, rows, float(sums[0] ** 2 / sums[1]), again["key"].copy(), count)
 
     def block(self, rng: np.random.Generator, rows: int) -> Block:
         """About so many random records."""
@@ -62,8 +62,15 @@ class Spool:
         return Block(*(np.ascontiguousarray(records[name]) for name in ("x", "y", "weight", "key")))
 
 
+def _refuse_change(again: np.ndarray, survey: Survey) -> None:
+    """If the sample's records are not the rows that were drawn, the rows that it holds out would be trained on."""
+    pairs = (again["x"], survey.table.x), (again["y"], survey.table.y)
+    if len(again) != survey.sampled or not all(np.allclose(a, b[: len(a)], atol=1e-5) for a, b in pairs):
+        raise ValueError("The Dask table changed between two readings. Persist it, or write it to Parquet first.")
+
+
 def _encode(part: pd.DataFrame, number: int, shared: tuple[Design, np.dtype, float, float]) -> tuple[np.ndarray, ...]:
-    """A partition's records in the order of their lots, the keys of its sampled rows, and its groups' keys."""
+    """A partition's records in the order of their lots, those of its sampled rows, and its groups' keys."""
     design, dtype, kept_share, sampled_share = shared
     frame, drawn = frames.as_frame(part), lots(len(part), number)
     if design.groups:
@@ -75,4 +82,4 @@ def _encode(part: pd.DataFrame, number: int, shared: tuple[Design, np.dtype, flo
     records = np.empty(len(frame), dtype)
     records["x"], records["y"] = design.covariates(frame, warn=False)[0], design.observed(frame)
     records["weight"], records["key"] = design.row_weights(frame), keys
-    return records[kept], keys[drawn < sampled_share], np.unique(keys) if design.groups else keys[:0]
+    return records[kept], records[drawn < sampled_share], np.unique(keys) if design.groups else keys[:0]

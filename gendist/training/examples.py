@@ -67,13 +67,14 @@ class Examples:
             return self.rows[rng.integers(len(self), size=shape)]
         return self.rows[np.searchsorted(self._cumulative, rng.random(shape) * self._cumulative[-1])]
 
-    def to_train_on(self, rng: np.random.Generator, count: int) -> "Examples":
-        """Examples to pick so many rows from: these, or a block of their stream without what these leave out."""
+    def batches(self, rng: np.random.Generator, steps: int, size: int) -> tuple["Examples", np.ndarray]:
+        """Examples and their rows [steps, size] to train on: these, or their stream without what these leave out."""
         while self.stream is not None:
-            x, y, weights, keys = self.stream.block(rng, count)
+            x, y, weights, keys = self.stream.block(rng, steps * size)
             if len(rows := np.flatnonzero(self._left_out.get_indexer(keys) < 0)):
-                return Examples(x, y, weights, None, self.scales, rows)
-        return self
+                block = Examples(x, y, weights, None, self.scales, rows)
+                return block, np.resize(block.typical(rng, steps * size), (steps, size))
+        return self, self.pick(rng, steps, size)
 
     def typical(self, rng: np.random.Generator, most: int) -> np.ndarray:
         """At most so many rows that stand for all of them without weights."""

@@ -78,13 +78,46 @@ def test_blocks_span_the_table_and_hold_out_what_the_sample_does(table, groups):
     with tempfile.TemporaryFile() as file:
         spool = Spool.write(file, found)
         examples = Examples(sample.x, sample.y, sample.weights, None, (), np.flatnonzero(~held), stream=spool)
-        block = examples.to_train_on(rng, 40_000)
-    seen = table.set_index("y").loc[block.y[block.pick(rng, 20_000), 0]]
+        block, rows = examples.batches(rng, 100, 400)
+    seen = table.set_index("y").loc[block.y[rows.ravel(), 0]]
     assert (spool.rows, spool.groups) == (len(table), 5000 if groups else None)
     assert not seen.index.isin(sample.y[held, 0]).any()
     assert seen.site.isin(sample.frame.site[held]).any() == (groups is None)
     assert abs(seen.x1.mean()) < 0.1
     assert (seen.g == "a").mean() == pytest.approx(0.75, abs=0.02)
+
+
+def spooled(lazy):
+    with tempfile.TemporaryFile() as file:
+        Spool.write(file, survey("y ~ x1 + g", lazy, {}, None, missing="drop", weights=None, groups=None))
+        file.seek(0)
+        return file.read()
+
+
+def test_partitions_that_come_in_a_new_order_at_each_reading_give_the_same_records(table):
+    lazy = dd.from_pandas(table, npartitions=4)
+    assert spooled(lazy.map_partitions(lambda part: part.sample(frac=1), meta=table[:0])) == spooled(lazy)
+
+
+def test_a_table_whose_cells_change_between_readings_is_refused(table):
+    def jittered(part):
+        return part.assign(x1=part.x1 + np.random.default_rng().normal(size=len(part)))
+
+    with pytest.raises(ValueError, match="changed between two readings"):
+        spooled(dd.from_pandas(table, npartitions=4).map_partitions(jittered, meta=table[:0]))
+
+
+def test_a_streamed_fit_with_groups_covers_new_groups():
+    def sites(count, seed):
+        rng = np.random.default_rng(seed)
+        site = np.repeat(np.arange(count), 40)
+        own, effect, x = rng.normal(size=(count, 2))[site], rng.normal(size=count)[site], rng.normal(size=len(site))
+        y = x + effect + 0.3 * rng.normal(size=len(x))
+        return pd.DataFrame({"site": site, "a": own[:, 0], "b": own[:, 1], "x": x, "y": y})
+
+    fit = gendist.gcds("y ~ x + a + b", dd.from_pandas(sites(300, 0), npartitions=5), groups="site")
+    assert fit.nobs == 12_000
+    assert fit.coverage(sites(2000, 1), alpha=0.1).coverage.item() == pytest.approx(0.9, abs=0.04)
 
 
 @pytest.mark.parametrize(
