@@ -1,5 +1,6 @@
 """Cross-fitted networks that answer together."""
 
+import threading
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from gendist.networks.weights import bound, materialised
 
 Shape = GeneratorShape | ClassifierShape | PotentialShape
 MEMBERS = 5
+_latest = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +93,16 @@ class Committee(Latent):
         return np.concatenate([np.full(len(team.folds), team.share / len(team.folds)) for team in self.teams])
 
     def outputs(self, read: Kernel, x: np.ndarray) -> Any:
-        """`read(network, x)` under every member, as arrays [rows, members, ...]."""
-        parts = [team.outputs(read, x) for team in self.teams]
-        return tf.nest.map_structure(lambda *arrays: np.concatenate(arrays, axis=1), *parts)
+        """`read(network, x)` under every member, as arrays [rows, members, ...], which must not be changed.
+
+        One answer often needs them several times over, so each thread keeps its latest.
+        """
+        question = (self, read, x.shape, x.tobytes())
+        if getattr(_latest, "question", None) != question:
+            parts = [team.outputs(read, x) for team in self.teams]
+            _latest.outputs = tf.nest.map_structure(lambda *arrays: np.concatenate(arrays, axis=1), *parts)
+            _latest.question = question
+        return _latest.outputs
 
     def constants(self, read: Kernel) -> list[Any]:
         """`read(network)` under every member."""

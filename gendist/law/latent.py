@@ -104,16 +104,21 @@ def _table_of(draws: np.ndarray, noise: np.ndarray) -> Table:
     """
     size, dim = noise.shape
     scores = special.ndtri((np.arange(size) + 0.5) / size)
-    ordered = np.sort(draws, axis=1).astype(np.float64)
-    if 1 < dim <= size // 4:
-        linear = np.einsum("rk,sk->rs", np.einsum("rs,sk->rk", draws, noise) / size, noise)
-        spread = linear.std(axis=1, keepdims=True)
-        explained = np.minimum(spread / (draws.std(axis=1, keepdims=True) + 1e-30), 1) ** 8
-        ordered -= explained * (np.sort(linear, axis=1) - spread * scores)
     starts = np.unique(np.round(size * special.ndtr(np.linspace(scores[1], scores[-2], 96))).astype(int))
     starts = np.r_[0, starts[(starts > 1) & (starts < size - 1)]]
-    counts = np.diff(starts, append=size)
-    t, z = np.sort(np.add.reduceat(ordered, starts, axis=1) / counts, axis=1), np.add.reduceat(scores, starts) / counts
+
+    def in_runs(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(np.sort(values), starts, axis=-1) / np.diff(starts, append=size)
+
+    centre = draws[:, :1].astype(np.float64)
+    draws = (draws - centre).astype(np.float32)  # Single precision sorts twice as fast.
+    t, z = in_runs(draws), in_runs(scores)
+    if 1 < dim <= size // 4:
+        slopes = draws @ noise / size
+        spread = np.linalg.norm(slopes, axis=1, keepdims=True)
+        explained = np.minimum(spread / (draws.std(axis=1, keepdims=True) + 1e-30), 1) ** 8
+        t = np.sort(t - explained * (in_runs(slopes @ noise.T) - spread * z), axis=1)
+    t += centre
     low, high = ((t[:, j] - t[:, i]) / (z[j] - z[i]) for i, j in ((0, 12), (-13, -1)))
     t, z = np.c_[t[:, 0] - 3 * low, t, t[:, -1] + 3 * high], np.r_[z[0] - 3, z, z[-1] + 3]
     return t + 1e-7 * z, np.broadcast_to(z, t.shape)

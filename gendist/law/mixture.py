@@ -79,7 +79,9 @@ class Mixture(Committee):
         shares, sd = self._shares(components), np.exp(components.log_sd)
         means = self._coloured(components.mean, self._roots)
         variances = self._coloured(sd**2, self._roots**2) + self._coloured(sd * components.axis, self._roots) ** 2
-        return [_table(shares, means[:, j], np.sqrt(variances[:, j])) for j in responses]
+        means, sds = (np.concatenate([part[:, j] for j in responses]) for part in (means, np.sqrt(variances)))
+        t, z = (np.split(part, len(responses)) for part in _table(np.tile(shares, (len(responses), 1)), means, sds))
+        return list(zip(t, z, strict=True))
 
     def _shares(self, components: Components) -> np.ndarray:
         """[rows, all members' components]."""
@@ -149,9 +151,9 @@ def _table(shares: np.ndarray, means: np.ndarray, sds: np.ndarray) -> Table:
     low = np.arcsinh(np.min((reach > 0) * (means - reach), axis=1, keepdims=True) / width)
     high = np.arcsinh(np.max((reach > 0) * (means + reach), axis=1, keepdims=True) / width)
     coarse = width * np.sinh(low + (high - low) * np.linspace(0, 1, _COARSE, dtype=np.float32))
-    packed = np.zeros((rows, 3, 192 * -(-count // 192)), np.float32)
+    packed = np.zeros((rows, 3, 96 * -(-count // 96)), np.float32)
     packed[:, 0, :count], packed[:, 1, :count], packed[:, 2, :count] = shares / 2, means, 0.5**0.5 / sds
-    t, tail = by_rows(_refined, None, np.int32(-(-count // _GROUP)), (packed, coarse), blocks=8)
+    t, tail = by_rows(_refined, None, np.int32(-(-count // _GROUP)), (packed, coarse), block=16)
     z = special.ndtri(np.clip(tail.astype(np.float64), 1e-36, 1 - 1e-7)) * np.where(t < 0, 1, -1)
     nudge = np.arange(_FINE) * 1e-10  # Keeps both columns strictly rising across a gap in the law.
     t, z = (np.maximum.accumulate(column, axis=1, dtype=np.float64) + nudge for column in (t, z))

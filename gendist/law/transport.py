@@ -40,12 +40,13 @@ class Coordinates:
 
     def inward(self, points: np.ndarray, *, noise: bool = False) -> np.ndarray:
         """Responses, or noise, in these coordinates."""
-        return (points if self.axes is None else points @ self.axes) * self._factors(noise)
+        factors = self._factors(noise).astype(points.dtype)
+        return points * factors if self.axes is None else points @ (self.axes * factors).astype(points.dtype)
 
     def outward(self, points: np.ndarray, *, noise: bool = False) -> np.ndarray:
         """The inverse of `inward`."""
-        points = points / self._factors(noise)
-        return points if self.axes is None else points @ self.axes.T
+        factors = self._factors(noise)
+        return points / factors if self.axes is None else points.astype(np.float64) @ (self.axes / factors).T.copy()
 
     def _factors(self, noise: bool) -> np.ndarray:
         return np.sqrt(self.variances) if noise else np.sqrt(self.variances) / self.sds
@@ -69,7 +70,7 @@ class Transport(Committee):
 
     def generate(self, x: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """The vector quantiles at normal scores [rows, m, d]."""
-        return self.coordinates.outward(self._at(_gradient, x, self.coordinates.inward(noise, noise=True)))
+        return self.coordinates.outward(self._at(Potential.gradient, x, self.coordinates.inward(noise, noise=True)))
 
     def ranks(self, x: np.ndarray, t: np.ndarray) -> np.ndarray:
         """The normal scores whose vector quantiles are t."""
@@ -89,18 +90,18 @@ class Transport(Committee):
         return self.generate(x, np.zeros((len(x), 1, self.responses)))[:, 0]
 
     def _log_density(self, x: np.ndarray, u: np.ndarray) -> np.ndarray:
-        hessians = self._at(_hessian, x, self.coordinates.inward(u, noise=True))
+        hessians = self._at(Potential.hessian, x, self.coordinates.inward(u, noise=True))
         stretch = np.linalg.slogdet(hessians)[1] + np.log(self.coordinates.sds).sum()
         return normal_log_density(u).sum(axis=-1) - stretch
 
-    def _at(self, kernel: Kernel, x: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """A kernel at points [rows, m, d], under the average of the members' potentials."""
+    def _at(self, read: Kernel, x: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """`read(potential, points)` at points [rows, m, d], under the average of the members' potentials."""
         centre, diagonal, loading, weight, steepness, offset = self.outputs(_fields, x)
         shares, bent = self.shares.astype(np.float32)[:, None], self._bent
         listed = (loading * shares, (weight * shares[..., None])[:, bent], steepness[:, bent], offset[:, bent])
         by_row = [(part * shares).sum(axis=1) for part in (centre, diagonal)]
         by_row += [part.reshape(len(x), -1, *part.shape[3:]) for part in listed]
-        return by_points(kernel, None, self._shared, tuple(by_row), points)
+        return by_points(_at_points, read, self._shared, tuple(by_row), points, block=max(20 // len(bent), 1))
 
     @cached_property
     def _members(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -121,20 +122,14 @@ def _fields(network: keras.Model, x: Tensor) -> tuple[Tensor, ...]:
     return network.call(x)[0]
 
 
-def _unpacked(shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> tuple[Potential, Tensor]:
-    return Potential.of(shared, rows[0]), tf.transpose(rows[1])
+def _at_points(read: Kernel, shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> Tensor:
+    """`read(potential, points)`, with the rows and their points first in what goes in and comes out."""
+    by_row, points = rows
+    many = points.shape[1] > 1
+    values = read(Potential.of(shared, by_row, points_last=many), tf.transpose(points, [2, 0, 1] if many else None))
+    *own, first, second = range(values.shape.rank)
+    return tf.transpose(values, [first, second, *own] if many else [second, first, *own])
 
 
-def _gradient(_: None, shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> Tensor:
-    potential, u = _unpacked(shared, rows)
-    return tf.transpose(potential.gradient(u))
-
-
-def _hessian(_: None, shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> Tensor:
-    potential, u = _unpacked(shared, rows)
-    return tf.transpose(potential.hessian(u), [3, 2, 0, 1])
-
-
-def _solution(_: None, shared: tuple[Tensor, Tensor], rows: tuple[tuple[Tensor, ...], Tensor]) -> Tensor:
-    potential, y = _unpacked(shared, rows)
-    return tf.transpose(potential.solve(y, steps=60, inner=min(y.shape[0], 8), tolerance=2e-5))
+def _solution(potential: Potential, y: Tensor) -> Tensor:
+    return potential.solve(y, steps=60, inner=min(y.shape[0], 8), tolerance=2e-5)

@@ -37,7 +37,7 @@ _POINTS = 32  # Points of one row that a kernel takes at once.
 
 def call(kernel: Kernel, static: Hashable, *inputs: Any) -> Any:
     """`kernel(static, *inputs)`, compiled once for each `static` and set of shapes. Inputs may be nested."""
-    leaves = [tf.convert_to_tensor(leaf) for leaf in tf.nest.flatten(inputs)]
+    leaves = [leaf if isinstance(leaf, tf.Tensor) else tf.constant(leaf) for leaf in tf.nest.flatten(inputs)]
     if not COMPILE:
         return kernel(static, *tf.nest.pack_sequence_as(inputs, leaves))
     slot = _slot(kernel, static, tuple((tuple(leaf.shape), leaf.dtype) for leaf in leaves))
@@ -49,11 +49,12 @@ def call(kernel: Kernel, static: Hashable, *inputs: Any) -> Any:
         with TRACING:
             if not slot:
                 slot.append(function.get_concrete_function(*leaves))
-    return slot[0](*leaves)
+    # The slot's key has checked the shapes. Checking them again would cost more than a small kernel does.
+    return slot[0].inference_fn.call_preflattened(leaves + slot[0].captured_inputs)
 
 
 @lru_cache(maxsize=512)
-def _slot(kernel: Kernel, static: Hashable, signature: Hashable) -> list[Kernel]:
+def _slot(kernel: Kernel, static: Hashable, signature: Hashable) -> list[Any]:
     return []
 
 
@@ -80,8 +81,10 @@ def by_rows(kernel: Kernel, static: Hashable, shared: Any, rows: Any, *, block: 
 
     Every array in `rows` and in the result has the rows on its first axis.
     """
-    shared = tf.nest.map_structure(tf.convert_to_tensor, shared)
-    total, room, parts = len(tf.nest.flatten(rows)[0]), block * blocks, []
+    arrays, room = tf.nest.flatten(rows), block * blocks
+    total, parts = len(arrays[0]), []
+    if total > room:
+        shared = tf.nest.map_structure(tf.convert_to_tensor, shared)
 
     def buffered(array: np.ndarray) -> np.ndarray:
         buffer = np.zeros((room, *array.shape[1:]), np.float32)
@@ -90,9 +93,9 @@ def by_rows(kernel: Kernel, static: Hashable, shared: Any, rows: Any, *, block: 
 
     for start in range(0, max(total, 1), room):
         count = min(room, total - start)
-        filled = np.int32(-(-count // block))
-        part = run(_over_blocks, (kernel, static), shared, tf.nest.map_structure(buffered, rows), filled)
-        parts.append([leaf.reshape(room, *leaf.shape[2:])[:count] for leaf in tf.nest.flatten(part)])
+        buffers = tf.nest.pack_sequence_as(rows, list(map(buffered, arrays)))
+        part = call(_over_blocks, (kernel, static), shared, buffers, np.int32(-(-count // block)))
+        parts.append([np.asarray(leaf).reshape(room, *leaf.shape[2:])[:count] for leaf in tf.nest.flatten(part)])
     return tf.nest.pack_sequence_as(part, [np.concatenate(leaves) for leaves in zip(*parts, strict=True)])
 
 
@@ -105,8 +108,11 @@ def _over_blocks(static: tuple[Kernel, Hashable], shared: Any, buffers: Any, fil
     return stacked(one, filled, tf.nest.flatten(buffers)[0].shape[0])
 
 
-def by_points(kernel: Kernel, static: Hashable, shared: Any, rows: Any, points: np.ndarray) -> Any:
-    """As `by_rows` on `(rows, points)`, for any number of points [rows, m, d] a row. Results are [rows, m, ...]."""
+def by_points(kernel: Kernel, static: Hashable, shared: Any, rows: Any, points: np.ndarray, *, block: int = 16) -> Any:
+    """As `by_rows` on `(rows, points)`, for any number of points [rows, m, d] a row. Results are [rows, m, ...].
+
+    XLA splits a large step among threads, which doubles its cost when the cores are busy. A small `block` avoids that.
+    """
     n, m, d = points.shape
     if m == 1:
         return by_rows(kernel, static, shared, (rows, points), blocks=16 if d <= 32 else 1)
@@ -115,5 +121,5 @@ def by_points(kernel: Kernel, static: Hashable, shared: Any, rows: Any, points: 
     padded[:, :m] = points
     repeated = tf.nest.map_structure(lambda array: np.repeat(array, parts, axis=0), rows)
     inputs = (repeated, padded.reshape(-1, _POINTS, d))
-    result = by_rows(kernel, static, shared, inputs, block=16, blocks=max(1, min(32, 256 // d)))
+    result = by_rows(kernel, static, shared, inputs, block=block, blocks=max(1, min(512, 4096 // d) // block))
     return tf.nest.map_structure(lambda leaf: leaf.reshape(n, parts * _POINTS, *leaf.shape[2:])[:, :m], result)

@@ -26,7 +26,8 @@ class Potential(NamedTuple):
     """φ for some rows, which lie on the last axes so that XLA vectorises over them. Points are [d, m, rows].
 
     `factors` [r, d] and `planes` [g, k, d] serve all rows. `centre` and `diagonal` are [d, 1, rows], `loading` is
-    [r, 1, rows], `weight` is [g, 1, 1, rows], and `steepness` and `offset` are [g, k, 1, rows].
+    [r, 1, rows], `weight` is [g, 1, 1, rows], and `steepness` and `offset` are [g, k, 1, rows]. With many points a
+    row it is quicker to have those last, and then the last two axes of everything change places.
     """
 
     factors: Tensor
@@ -39,9 +40,10 @@ class Potential(NamedTuple):
     offset: Tensor
 
     @classmethod
-    def of(cls, shared: tuple[Tensor, Tensor], by_row: tuple[Tensor, ...]) -> "Potential":
+    def of(cls, shared: tuple[Tensor, Tensor], by_row: tuple[Tensor, ...], *, points_last: bool = False) -> "Potential":
         """From the factors and planes, and the other fields with their rows first."""
-        return cls(*shared, *(tf.transpose(part, [*range(1, part.shape.rank), 0])[..., None, :] for part in by_row))
+        turned = (tf.transpose(part, [*range(1, part.shape.rank), 0]) for part in by_row)
+        return cls(*shared, *(tf.expand_dims(part, -1 if points_last else -2) for part in turned))
 
     def value(self, u: Tensor) -> Tensor:
         """φ(u) - μᵀu, as [m, rows]."""

@@ -156,9 +156,9 @@ def log_spread(output: Tensor) -> Tensor:
 
 
 def _ranks(x: Tensor, knots: Tensor, xp: ModuleType) -> Tensor:
-    """Each input's rank, smoothed, and with about unit variance."""
-    steps = xp.tanh((2 * x - knots[:-1] - knots[1:]) / (knots[1:] - knots[:-1] + 0.02) * 0.8)
-    return xp.mean(steps, axis=0) * 3**0.5
+    """Each input's rank, smoothed, and with about unit variance. XLA adds the ramps faster than it reduces them."""
+    middles, slopes = (knots[:-1] + knots[1:]) / 2, 1.6 / (knots[1:] - knots[:-1] + 0.02)
+    return sum(xp.tanh((x - middles[i]) * slopes[i]) for i in range(_RAMPS)) * (3**0.5 / _RAMPS)
 
 
 def _wave(turns: Tensor) -> Tensor:
