@@ -29,22 +29,22 @@ class _Evidence:
         self.weights = examples.weights[self.rows]
         self.groups = None if examples.groups is None else examples.groups[self.rows]
         self._draws = draws
-        self._folds, self._shared = folds, np.flatnonzero(folds.shared)[: most // 8]
+        self._folds, self.shared = folds, np.flatnonzero(folds.shared)[: most // 8]
 
     def held_out(self, law: Law, statistic: Statistic, every: int = 1) -> np.ndarray:
         """The statistic of each row, or of every so many, from its own fold's members."""
-        return self._gather(law, statistic, self.rows[::every], self._folds.fold[self.rows[::every]])
+        return self.gather(law, statistic, self.rows[::every], self._folds.fold[self.rows[::every]])
 
     def gain(self, law: Law, statistic: Statistic) -> tuple[float, float]:
         """The shift and the factor that turn the statistic under one fold's members into that under all members."""
-        rows, count = self._shared, self._folds.count
+        rows, count = self.shared, self._folds.count
         if len(rows) == 0:
             return 0.0, 1.0
         own = self._folds.fold[rows]
-        alone = np.r_[tuple(self._gather(law, statistic, rows, (own + step) % count) for step in (0, 1))]
+        alone = np.r_[tuple(self.gather(law, statistic, rows, (own + step) % count) for step in (0, 1))]
         paired = np.concatenate(
             [
-                self._gather(law.of_folds([k, (k + 1) % count]), statistic, rows[own == k])
+                self.gather(law.of_folds([k, (k + 1) % count]), statistic, rows[own == k])
                 for k in np.unique(own).tolist()
             ]
         )
@@ -61,7 +61,8 @@ class _Evidence:
         terms = self.weights * (z - np.average(z, weights=self.weights))
         return len(z) / effective_rows(self.weights) * clustering(terms, self.groups)
 
-    def _gather(self, law: Law, statistic: Statistic, rows: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
+    def gather(self, law: Law, statistic: Statistic, rows: np.ndarray, folds: np.ndarray | None = None) -> np.ndarray:
+        """The statistic of these rows, from the members of their `folds`, or else from all."""
         return in_blocks(
             law, lambda law, i: statistic(law, rows[i]), np.arange(len(rows)), len(rows), draws=self._draws, folds=folds
         )
@@ -121,15 +122,22 @@ def _region_tables(law: Law, examples: Examples, evidence: _Evidence, kind: str)
     def strangeness(part: Law, rows: np.ndarray) -> np.ndarray:
         return regions.strangeness(part, examples.x[rows], examples.y[rows, None], kind)[:, 0]
 
-    def rebasing(part: Law, rows: np.ndarray) -> np.ndarray:
-        x = examples.x[rows]
-        return regions.yardstick(law, x) - regions.yardstick(part, x) if kind == "density" else np.zeros(len(x))
+    def yardstick(part: Law, rows: np.ndarray) -> np.ndarray:
+        return regions.yardstick(part, examples.x[rows])
 
-    alone = reference_table(evidence.held_out(law, strangeness), evidence.weights)
+    def rebased(part: Law, rows: np.ndarray) -> np.ndarray:
+        return yardsticks[rows] - regions.heights(part, examples.x[rows], examples.y[rows, None])[:, 0]
+
+    alone, offset = reference_table(evidence.held_out(law, strangeness), evidence.weights), 0.0
     if not law.joint:
         return alone, alone
-    offset = evidence.held_out(law, rebasing, every=-(-len(evidence.rows) // 200)).mean()
-    shift, factor = evidence.gain(law, lambda part, rows: strangeness(part, rows) + rebasing(part, rows))
+    if kind == "density":
+        every, yardsticks = -(-len(evidence.rows) // 200), np.empty(len(examples.y))
+        some = evidence.rows[::every]
+        needed = np.union1d(some, evidence.shared)
+        yardsticks[needed] = evidence.gather(law, yardstick, needed)
+        offset = float(np.mean(yardsticks[some] - evidence.held_out(law, yardstick, every)))
+    shift, factor = evidence.gain(law, rebased if kind == "density" else strangeness)
     return alone, np.stack([shift + factor * (alone[0] + offset), alone[1]])
 
 

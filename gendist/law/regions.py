@@ -20,12 +20,17 @@ def strangeness(law: Law, x: np.ndarray, y: np.ndarray, kind: str) -> np.ndarray
     """[rows, m]. A value that cannot occur gets the greatest."""
     if kind == "rank":
         return np.minimum(np.linalg.norm(law.ranks(x, y), axis=-1), 1e6)
-    return _fall(law, x, y, law.log_prob(x, y, points=1))
+    return _fall(law, x, heights(law, x, y))
 
 
 def yardstick(law: Law, x: np.ndarray) -> np.ndarray:
     """Each row's average log density [rows]."""
     return _heights(law, *law.draws_with_log_prob(x, _YARDSTICK_DRAWS)).mean(axis=1)
+
+
+def heights(law: Law, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The log densities [rows, m] that are held against the yardstick."""
+    return _heights(law, y, law.log_prob(x, y, points=1))
 
 
 def pvalues(law: Law, x: np.ndarray, y: np.ndarray, kind: str) -> np.ndarray:
@@ -39,7 +44,7 @@ def volumes(law: Law, x: np.ndarray, alphas: np.ndarray, kind: str, size: int) -
     if kind == "rank":
         strange = np.linalg.norm(even_noise(len(x), size, law.noise_dim), axis=-1)
     else:
-        strange = _fall(law, x, y, log_probs)
+        strange = _fall(law, x, _heights(law, y, log_probs))
     inside = _shares(law, strange, kind)[:, None] > alphas[:, None]
     return np.exp(np.where(inside, -log_probs[:, None], -np.inf)).mean(axis=-1)
 
@@ -65,9 +70,8 @@ def _shares(law: Law, strange: np.ndarray, kind: str) -> np.ndarray:
     return np.exp(np.minimum(interpolate(strange, *law.calibration.regions[kind]), 0))
 
 
-def _fall(law: Law, x: np.ndarray, y: np.ndarray, log_probs: np.ndarray) -> np.ndarray:
-    """The strangeness of points y with these log densities."""
-    heights = _heights(law, y, log_probs)
+def _fall(law: Law, x: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """The strangeness of points with these heights."""
     return yardstick(law, x)[:, None] - heights if law.joint else _rarity(law, x, heights)
 
 
