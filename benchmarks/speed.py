@@ -30,92 +30,89 @@ def seconds(work: Callable[[], object]) -> float:
     return timed(work)[1]
 
 
-def chosen() -> list[tasks.Task]:
+def load(name: str) -> tasks.Task:
+    if name != "abalone":
+        return tasks.load([name])[0]
     table = pd.read_csv(Path(__file__).parents[1] / "data" / "abalone.csv")
-    abalone = tasks.real("abalone", "rings ~ " + " + ".join(table.columns[:-1]), table)
-    return [*tasks.load(["M1"]), abalone]
+    return tasks.real("abalone", "rings ~ " + " + ".join(table.columns[:-1]), table)
 
 
-def ours() -> dict[str, float]:
+def gcds(task: tasks.Task) -> dict[str, float]:
     import gendist
 
-    m1, abalone = chosen()
-    times = {"first fit of M1": seconds(lambda: gendist.gcds(m1.formula, m1.train))}
-    fit, times["fit of M1"] = timed(lambda: gendist.gcds(m1.formula, m1.train, seed=1))
-    times["first fit of abalone, after M1"] = seconds(lambda: gendist.gcds(abalone.formula, abalone.train))
-    times["fit of abalone"] = seconds(lambda: gendist.gcds(abalone.formula, abalone.train, seed=1))
-    rows, row = m1.test.sample(ROWS, replace=True, random_state=0), m1.test.iloc[[0]]
-    return times | {
-        "sample": seconds(lambda: fit.sample(rows, size=DRAWS)),
-        "interval": seconds(lambda: fit.interval(rows)),
-        "mean": seconds(lambda: fit.mean(rows)),
-        "interval of one row": float(np.median([seconds(lambda: fit.interval(row)) for _ in range(200)])),
-        "summary()": seconds(fit.summary),
-        "diagnose()": seconds(fit.diagnose),
-        "summary(full=True)": seconds(lambda: fit.summary(full=True)),
+    first = seconds(lambda: gendist.gcds(task.formula, task.train))
+    fit, warm = timed(lambda: gendist.gcds(task.formula, task.train, seed=1))
+    rows = task.test.sample(ROWS, replace=True, random_state=0)
+    singles = [rows.iloc[[i]] for i in range(200)]
+    return {
+        "first fit": first,
+        "fit": warm,
+        "`sample`": seconds(lambda: fit.sample(rows, size=DRAWS)),
+        "`interval`": seconds(lambda: fit.interval(rows)),
+        "`mean`": seconds(lambda: fit.mean(rows)),
+        "`interval` of one row": float(np.median([seconds(lambda row=row: fit.interval(row)) for row in singles])),
+        "`summary()`": seconds(fit.summary),
+        "`diagnose()`": seconds(fit.diagnose),
+        "`summary(full=True)`": seconds(lambda: fit.summary(full=True)),
     }
 
 
-def engression() -> dict[str, float]:
+def engression(task: tasks.Task) -> dict[str, float]:
     from benchmarks import peers
 
-    m1, abalone = chosen()
-    encode, y = peers.arrays(m1)
-    draw, first = timed(lambda: peers.engression(encode(m1.train), y))
-    encode_abalone, rings = peers.arrays(abalone)
-    warm = seconds(lambda: peers.engression(encode_abalone(abalone.train), rings))
-    draws, sampling = timed(lambda: draw(encode(m1.test.sample(ROWS, replace=True, random_state=0)), DRAWS))
+    encode, y = peers.arrays(task)
+    first = seconds(lambda: peers.engression(encode(task.train), y))
+    draw, warm = timed(lambda: peers.engression(encode(task.train), y))
+    draws, sampling = timed(lambda: draw(encode(task.test.sample(ROWS, replace=True, random_state=0)), DRAWS))
     return {
-        "first fit of M1": first,
-        "fit of M1": seconds(lambda: peers.engression(encode(m1.train), y)),
-        "first fit of abalone, after M1": warm,
-        "fit of abalone": warm,
-        "sample": sampling,
-        "interval": sampling + seconds(lambda: np.quantile(draws, [0.025, 0.975], axis=1)),
-        "mean": sampling + seconds(lambda: draws.mean(axis=1)),
+        "first fit": first,
+        "fit": warm,
+        "`sample`": sampling,
+        "`interval`": sampling + seconds(lambda: np.quantile(draws, [0.025, 0.975], axis=1)),
+        "`mean`": sampling + seconds(lambda: draws.mean(axis=1)),
     }
 
 
-def our_vqr() -> dict[str, float]:
+def vqr(task: tasks.Task) -> dict[str, float]:
     import gendist
 
-    (task,) = tasks.load(["helix"])
     first = seconds(lambda: gendist.vqr(task.formula, task.train, seed=1))
     fit, warm = timed(lambda: gendist.vqr(task.formula, task.train))
     error = tasks.score(task, None, lambda rows, size: fit.sample(rows, size=size, seed=0))["score"]
-    return {"first vqr fit of helix": first, "vqr fit of helix": warm, "its sliced W1 error": error}
+    return {"first fit": first, "fit": warm, "sliced W1 error": error}
 
 
-def vqr_package() -> dict[str, float]:
+def vqr_package(task: tasks.Task) -> dict[str, float]:
     from benchmarks import peers
 
-    (task,) = tasks.load(["helix"])
     encode, y = peers.arrays(task)
     draw, fitting = timed(lambda: peers.vqr_package(encode(task.train), y))
     error = tasks.score(task, None, lambda rows, size: draw(encode(rows), size))["score"]
-    return {"first vqr fit of helix": fitting, "vqr fit of helix": fitting, "its sliced W1 error": error}
+    return {"first fit": fitting, "fit": fitting, "sliced W1 error": error}
 
 
-SIDES = {side.__name__: side for side in (ours, engression, our_vqr, vqr_package)}
+SIDES = {side.__name__: side for side in (gcds, engression, vqr, vqr_package)}
+CONTESTS = (("M1", "gcds", "engression"), ("abalone", "gcds", "engression"), ("helix", "vqr", "vqr_package"))
 
 
-def in_new_process(python: str, side: str) -> pd.Series:
-    command = [python, "-m", "benchmarks.speed", "--side", side]
+def in_new_process(python: str, side: str, task: str) -> pd.Series:
+    command = [python, "-m", "benchmarks.speed", "--alone", side, task]
     return pd.Series(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", default=sys.executable, help="the Python that has the peers")
-    parser.add_argument("--side", choices=SIDES, help="time one side only, and print JSON")
+    parser.add_argument("--alone", nargs=2, metavar=("SIDE", "TASK"), help="time one side here, and print JSON")
     options = parser.parse_args()
-    if options.side:
-        print(json.dumps(SIDES[options.side]()))
+    if options.alone:
+        side, task = options.alone
+        print(json.dumps(SIDES[side](load(task))))
         return
-    for side, peer in (("ours", "engression"), ("our_vqr", "vqr_package")):
-        table = in_new_process(sys.executable, side).to_frame("gendist").rename_axis("seconds")
-        table[peer] = in_new_process(options.peers, peer)
-        show(f"Beside {peer}", table.assign(ratio=table["gendist"] / table[peer]))
+    for task, side, peer in CONTESTS:
+        table = in_new_process(sys.executable, side, task).to_frame(side).rename_axis(task)
+        table[peer] = in_new_process(options.peers, peer, task)
+        show(f"{task}, beside {peer}", table.assign(ratio=table[side] / table[peer]))
     timer = "import time; start = time.perf_counter(); import gendist; print(time.perf_counter() - start)"
     print(f"\nimport gendist: {float(subprocess.check_output([sys.executable, '-c', timer])):.3f} s")
 
