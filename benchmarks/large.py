@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,11 @@ def simulate(n: int, seed: int, width: int = 20) -> pd.DataFrame:
 def peak() -> float:
     """This process's greatest resident size so far, in GB."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / GB
+
+
+def worker_peak(dask_worker: Any) -> float:
+    """The greatest resident size that a worker's monitor has seen, in GB."""
+    return max(dask_worker.monitor.quantities["memory"]) / GB
 
 
 def judged(fit: gendist.Results, width: int) -> dict[str, float]:
@@ -65,7 +71,7 @@ def on_dask(rows: int, width: int = 100) -> dict[str, float]:
             "seconds to fit": fitting,
             "seconds for all intervals": asking,
             "peak GB of the fitting process": peak(),
-            "peak GB of a worker": max(client.run(peak).values()),
+            "peak GB of a worker": max(client.run(worker_peak).values()),
         } | judged(fit, width)
 
 

@@ -39,6 +39,9 @@ HELD_ROWS = 200_000
 STREAMED_ROWS, STREAMED_BYTES = 25_000_000, 8 * 2**30
 """The most of a Dask table that training reads, and its size on disk. A larger table is thinned at random."""
 
+MIN_WORKER_BYTES = 1_800_000_000
+"""Memory limit of a Dask worker that answers or refits. TensorFlow takes 1.2 GB, and Dask pauses a worker at 80%."""
+
 MAX_ANSWER_BYTES = 8 * 2**30
 """Size of one answer, such as the array from `sample`."""
 

@@ -33,6 +33,16 @@ def shipped(value: Any) -> Any:
     return dask().delayed(value, traverse=False, pure=False)
 
 
+def refuse_small_workers(client: Any) -> None:
+    """A worker with no room for TensorFlow would pause, and the call would never end."""
+    allowed = [worker["memory_limit"] or np.inf for worker in client.scheduler_info()["workers"].values()]
+    if min(allowed, default=np.inf) < limits.MIN_WORKER_BYTES:
+        raise ValueError(
+            f"A Dask worker needs a memory limit of {limits.MIN_WORKER_BYTES / 1e9:g} GB to hold TensorFlow, but one "
+            f"has {min(allowed) / 1e9:.2g} GB. Start fewer workers with more, as in Client(memory_limit='2GB')."
+        )
+
+
 def empty_like(table: Any) -> pd.DataFrame:
     """No rows, with the table's columns."""
     empty = dask().dataframe.utils.make_meta(table)

@@ -1,17 +1,18 @@
 """Answering the rows of a Dask table, a partition at a time and only when the answer is computed."""
 
 import inspect
+import pickle
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, wraps
+from functools import cached_property, partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from gendist import alerts
-from gendist.design.partitions import dask, empty_like, is_lazy, shipped
+from gendist.design.partitions import dask, empty_like, is_lazy, refuse_small_workers, shipped
 from gendist.results.query import Base, whole_seed
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -42,6 +43,28 @@ def lazy_rows(fit: Base, new: Any) -> Any:
     return new if is_lazy(new) and fit._rows_stand_alone else None
 
 
+class _Parcel:
+    """A fit that travels as bytes, and is unpacked by the first partition that needs it.
+
+    Unpacking imports TensorFlow. If the answers had to wait for that, Dask would fill its workers with rows meanwhile.
+    """
+
+    _packed: bytes | None = None
+
+    def __init__(self, fit: Base) -> None:
+        self.__dict__["fit"] = fit
+
+    def __getstate__(self) -> dict[str, bytes]:
+        import cloudpickle
+
+        return {"_packed": self._packed or cloudpickle.dumps(self.fit)}
+
+    @cached_property
+    def fit(self) -> Base:
+        assert self._packed is not None
+        return pickle.loads(self._packed)
+
+
 def _lazily(fit: Base, name: str, table: Any, arguments: dict[str, Any]) -> Any:
     """Asking about no rows first checks the arguments, and shows the form of the answer."""
     columns = {key: value for key, value in arguments.items() if is_lazy(value)}
@@ -50,12 +73,21 @@ def _lazily(fit: Base, name: str, table: Any, arguments: dict[str, Any]) -> Any:
             raise ValueError(
                 f"With a Dask table, `{key}` is one value for all rows, or a Dask column with one for each."
             )
+    if client := _open_client():
+        refuse_small_workers(client)
     if "seed" in arguments:
         arguments["seed"] = whole_seed(arguments["seed"])
     ask = partial(_ask, name, {key: value for key, value in arguments.items() if key not in columns}, list(columns))
-    light = type(fit)(replace(fit._fitted, table=None))
+    light = _Parcel(type(fit)(replace(fit._fitted, table=None)))
     meta = ask(empty_like(table), light, *map(dask().dataframe.utils.make_meta, columns.values()))
     return table.map_partitions(ask, shipped(light), *columns.values(), meta=meta, enforce_metadata=False)
+
+
+def _open_client() -> Any:
+    try:
+        return sys.modules["distributed"].default_client()
+    except (KeyError, ValueError):
+        return None
 
 
 def _ask(
@@ -63,7 +95,7 @@ def _ask(
     arguments: dict[str, Any],
     keys: list[str],
     part: pd.DataFrame,
-    fit: Base,
+    parcel: _Parcel,
     *columns: Any,
     partition_info: Any = None,
 ) -> Any:
@@ -72,4 +104,4 @@ def _ask(
         arguments["seed"] = np.random.default_rng([arguments["seed"], partition_info["number"]])
     distributed = sys.modules.get("distributed")
     with alerts.sent_to(distributed.warn if distributed and partition_info else None):  # To the user, not to a log.
-        return getattr(fit, name)(part, **arguments)
+        return getattr(parcel.fit, name)(part, **arguments)

@@ -1,8 +1,11 @@
 """Fits, answers and refits on a cluster."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import cloudpickle
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -76,6 +79,19 @@ def test_nothing_is_read_until_an_answer_is_computed(streamed, new):
     lazy = streamed.mean(dd.from_pandas(new, npartitions=2).map_partitions(unreadable, meta=new[:0]))
     with pytest.raises(OSError, match="read"):
         lazy.compute()
+
+
+def test_a_lazy_answer_can_be_scheduled_without_tensorflow(streamed, new):
+    graph = cloudpickle.dumps(dict(streamed.mean(dd.from_pandas(new, npartitions=2)).dask))
+    script = "import pickle, sys; pickle.load(sys.stdin.buffer); print('tensorflow' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], input=graph).strip() == b"False"
+
+
+def test_workers_too_small_for_tensorflow_are_refused(streamed, fit, client, monkeypatch):
+    monkeypatch.setattr(gendist.limits, "MIN_WORKER_BYTES", 10**15)
+    for call in (streamed.mean, lambda: fit.bootstrap(2, client=client)):
+        with pytest.raises(ValueError, match="worker needs a memory limit"):
+            call()
 
 
 def test_a_warning_on_a_worker_reaches_the_user(streamed, new, client):
