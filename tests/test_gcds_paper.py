@@ -11,9 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
 
 import gendist
-from gendist.law.smoothing import Smoothed
+from gendist.law.latent import _table_of
+from gendist.law.margin import Margin
+from gendist.law.smoothing import Smoothed, smoothed_margin
 from gendist.networks.backend import keras, tf
 from gendist.networks.blueprint import Blueprint
+from gendist.support.affine import affine
 from gendist.training.divergences import DUALS
 
 FORMULA = "y ~ x1 + x2 + g"
@@ -140,3 +143,15 @@ def test_a_model_of_the_wrong_width_is_told_the_right_one(train):
 def test_a_bad_option_is_named(train, option):
     with pytest.raises(ValueError, match=f"`{next(iter(option))}`"):
         gendist.gcds(FORMULA, train, method="paper", **option)
+
+
+@pytest.mark.parametrize("gap", [0, 8])
+def test_a_margin_from_independent_draws_has_the_density_of_their_law(gap):
+    """Unsmoothed, it has spikes four to nine times too high."""
+    rng, grid = np.random.default_rng(0), np.linspace(-4, 4 + gap, 1000)
+    draws = rng.normal(size=(20, 1024)) + gap * (np.arange(1024) % 2)
+    margin = Margin(*smoothed_margin(*_table_of(draws, np.zeros((1024, 1)))), affine(0.0, 1.0))
+    density, truth = np.exp(margin.log_prob(grid[None])), (stats.norm.pdf(grid) + stats.norm.pdf(grid - gap)) / 2
+    modes = truth > truth.max() / 2
+    assert np.abs(density / truth - 1)[:, modes].mean() < 0.15
+    assert density.max() < 1.4 * truth.max()

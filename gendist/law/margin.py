@@ -100,7 +100,7 @@ class Margin:
         """log dz/dt, joined up between the middles of the segments so that the density has no steps."""
         middles, slopes = (self.t[:, 1:] + self.t[:, :-1]) / 2, np.diff(self.z, axis=1) / np.diff(self.t, axis=1)
         inside = np.clip(t, middles[:, :1], middles[:, -1:])
-        return np.log(np.maximum(interpolate_rows(inside, middles, slopes)[0], 1e-300))
+        return interpolate_rows(inside, middles, np.log(np.maximum(slopes, 1e-300)))[0]
 
     def _sliced(self, cuts: np.ndarray) -> Slices:
         if np.array_equal(cuts, self.t):

@@ -1,13 +1,13 @@
 """The law of the published GCDS: one generator, which can only be sampled."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from gendist.law.latent import Latent, even_noise
-from gendist.law.smoothing import BANDWIDTHS, Smoothed
+from gendist.law.latent import Latent, Table, even_noise
+from gendist.law.smoothing import BANDWIDTHS, Smoothed, smoothed_margin
 from gendist.networks.backend import Tensor, by_points, keras, tf
 from gendist.networks.stack import StackShape
 from gendist.networks.weights import bound, materialised
@@ -48,6 +48,10 @@ class Sampler(Latent):
         jitter = np.random.default_rng(0).permutation(even_noise(1, noise.shape[1], self.responses)[0])
         pairs = [(t := each.draw(jitter), each.log_prob(t)) for each in self._smoothed(x)]
         return np.array([t for t, _ in pairs]), np.array([log_density for _, log_density in pairs])
+
+    def tables(self, x: np.ndarray, responses: Sequence[int]) -> list[Table]:
+        """The margins of these responses, smooth enough to give a density."""
+        return [smoothed_margin(*table) for table in super().tables(x, responses)]
 
     def tuned(self, x: np.ndarray, rng: np.random.Generator) -> Self:
         """With the bandwidth under which fresh draws at these rows are likeliest."""

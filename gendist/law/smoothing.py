@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from gendist.numerics import LOG_ROOT_2PI
+from gendist.numerics import LOG_ROOT_2PI, interpolate
 
 BANDWIDTHS = np.geomspace(0.03, 1, 13)
 _WHITENED = 64  # With more responses than this, they are only rescaled.
 _BROAD = 16  # One part in so many is the normal law of all the draws, which thickens the tails.
 _FLOOR = 1e-6  # A variance that gives a flat law some thickness.
+_BLUR = 0.2  # The bandwidth of a margin, in normal scores.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,25 @@ class Smoothed:
         white = self.centres[(turns - turns // _BROAD) % len(self.centres)] + self.bandwidth * noise
         white[_BROAD - 1 :: _BROAD] = noise[_BROAD - 1 :: _BROAD]
         return self.mean + _scaled(white, self.axes, self.sds)
+
+
+def smoothed_margin(t: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A margin's table from draws, with the same points but without their noise. Its end segments are the tails.
+
+    Each point's kernel is as wide as the law is near it, so separate modes stay apart. A normal law is left as it is.
+    """
+    z = scores[0, 1:-1]
+    masses = np.diff(special.ndtr(np.r_[-np.inf, (z[1:] + z[:-1]) / 2, np.inf]))
+    near = special.softmax(-0.5 * (np.subtract.outer((z[2:] + z[:-2]) / 2, z) / (2 * _BLUR)) ** 2, axis=0)
+    widths = np.maximum(_BLUR * (1 + z**2 / 8), np.gradient(z))
+
+    def blurred(t: np.ndarray) -> np.ndarray:
+        sds = widths * np.exp(np.log((t[:, 2:] - t[:, :-2]) / (z[2:] - z[:-2])) @ near)
+        gaps = (t[:, :, None] - t[:, None]) / sds[:, None]
+        return special.ndtri(np.clip(special.ndtr(gaps) @ masses, 1e-15, 1 - 1e-15))
+
+    inner = interpolate(blurred(t[:, 1:-1]), blurred(z[None])[0], z) + 1e-9 * z
+    return t, np.c_[inner[:, 0] + scores[0, 0] - z[0], inner, inner[:, -1] + scores[0, -1] - z[-1]]
 
 
 def _scaled(points: np.ndarray, axes: np.ndarray | None, factors: np.ndarray) -> np.ndarray:
