@@ -34,7 +34,7 @@ def test_a_row_depends_on_the_rows_before_it_and_on_no_others(generator, later):
 
 
 def test_intervals_hold_their_level_at_every_horizon_and_beat_a_var(either, later):
-    table = either.backtest(later, steps=20, size=60, origins=300).groupby(["step", "model"]).mean()
+    table = either.backtest(later, steps=20, size=60, origins=len(later)).groupby(["step", "model"]).mean()
     own = table.xs(either._fitted.recipe.estimator, level="model")
     assert_allclose(own.loc[[1, 5, 20], "coverage"], 0.9, atol=0.05)
     assert own.loc[1, "crps"] < 0.9 * table.loc[(1, "VAR"), "crps"]
