@@ -1,10 +1,12 @@
-"""Seconds for every call that answers by row, on 100, 10,000 and 1,000,000 rows, with 1 and 6 responses.
+"""Seconds for the calls that read rows, on 100, 10,000 and 1,000,000 rows, with 1 and 6 responses.
 
-A size is left blank when the one before it shows that it would take longer than --budget seconds.
+A size is left blank when the one before it shows that it would take longer than --budget seconds. A call that
+differs from a listed one only in its last step, as `std` does from `kurtosis`, is left out.
 """
 
 import argparse
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
@@ -31,6 +33,12 @@ CALLS = {
     "vector_quantile": lambda fit, rows: fit.vector_quantile(rows, u=0.7),
     "rank": lambda fit, rows: fit.rank(rows),
 }
+ON_A_SAMPLE = {
+    "diagnose": lambda fit, rows: fit.diagnose(rows),
+    "importance": lambda fit, rows: fit.importance(rows),
+    "slopes": lambda fit, rows: fit.slopes(rows, variable="a"),
+    "plot_density": lambda fit, rows: plt.close(fit.plot_density(rows, response="y0")),
+}
 SIZES = (100, 10_000, 1_000_000)
 
 
@@ -44,21 +52,22 @@ def simulate(n: int, seed: int) -> pd.DataFrame:
 
 
 def times(fit: gendist.Results, rows: pd.DataFrame, budget: float) -> pd.DataFrame:
-    table = pd.DataFrame(np.nan, pd.Index(CALLS, name="call"), SIZES)
-    for name, call in CALLS.items():
+    calls = CALLS | ON_A_SAMPLE
+    table = pd.DataFrame(np.nan, pd.Index(calls, name="call"), SIZES)
+    for name, call in calls.items():
         if name in ("vector_quantile", "rank") and not isinstance(fit, gendist.VQRResults):
             continue
-        call(fit, rows[:10])
+        call(fit, rows[-50:])
         for size in SIZES:
             table.loc[name, size] = seconds(lambda call=call, size=size: call(fit, rows[:size]))
-            if size > SIZES[0] and 100 * table.loc[name, size] > budget:
+            if size > SIZES[0] and name in CALLS and 100 * table.loc[name, size] > budget:
                 break
-    return table.dropna(how="all")
+    return table.dropna(how="all").rename(columns="{:,}".format)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--budget", type=float, default=600)
+    parser.add_argument("--budget", type=float, default=60)
     budget, train, rows = parser.parse_args().budget, simulate(5000, 0), simulate(SIZES[-1], 1)
     for estimator, responses in ((gendist.vqr, 1), (gendist.gcds, 6), (gendist.vqr, 6)):
         fit = estimator(" + ".join(f"y{j}" for j in range(responses)) + " ~ a + b + c + d", train)

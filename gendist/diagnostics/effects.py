@@ -111,7 +111,8 @@ def average_effects(
     ratio: bool = False,
 ) -> pd.DataFrame:
     """A row for each response, variable, contrast and group. The index leaves out what the question has fixed."""
-    variables, query = chosen_variables(design, variable), thinned(query, _MOST_ROWS)
+    variables = chosen_variables(design, variable)
+    query = thinned(query, max(_MOST_ROWS // len(query.law.scales), 5000))
     labels, groups = split(query, by)
     groups, query = [np.searchsorted(query.rows, rows) for rows in groups], compact(query)
     changes, debiaser = [change(query, each) for each in variables], _Debiaser(design, query, target)

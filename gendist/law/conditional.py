@@ -88,6 +88,8 @@ class Law:
 
     def correlation(self, x: np.ndarray, responses: Sequence[int]) -> np.ndarray:
         """[rows, responses, responses], from even draws. Rare parts of a law count, so few responses get many."""
+        if len(responses) == 1:
+            return np.ones((len(x), 1, 1))
         draws = self.even_draws(x, 8192 if len(self.scales) <= 3 else 1024)[..., responses]
         draws -= draws.mean(axis=1, keepdims=True)
         draws /= np.maximum(np.linalg.norm(draws, axis=1, keepdims=True), 1e-300)
