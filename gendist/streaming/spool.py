@@ -4,9 +4,9 @@ Every member needs rows from all over the table in every block. Reading the tabl
 gives the same fit whatever the workers and their order.
 """
 
-import mmap
-from dataclasses import dataclass
-from typing import IO
+import io
+import threading
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from gendist.design.partitions import lots
 from gendist.streaming.survey import Survey
 from gendist.training.examples import Block
 
-_RUN = 16  # Neighbouring records that are read together. Each partition's are in random order.
+_RUN = 32  # Neighbouring records that are read together. Each partition's are in random order.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +27,16 @@ class Spool:
     Records of one group share a key, and with no groups each has its own. `keys` are those of the sample's rows.
     """
 
-    file: IO[bytes]
+    file: io.BufferedRandom
     dtype: np.dtype
     rows: int
     size: float
     keys: np.ndarray
     groups: int | None
+    _reading: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
-    def write(cls, file: IO[bytes], survey: Survey) -> "Spool":
+    def write(cls, file: io.BufferedRandom, survey: Survey) -> "Spool":
         """Read the table once more. Rows beyond what training can use are thinned out at random."""
         design, rows, sums, sample, groups = survey.design, 0, np.zeros(2), [], []
         x, y = ("x", np.float32, (design.layout.width,)), ("y", np.float64, (len(design.responses),))
@@ -55,10 +56,15 @@ class Spool:
         return cls(file, dtype, rows, float(sums[0] ** 2 / sums[1]), again["key"].copy(), count)
 
     def block(self, rng: np.random.Generator, rows: int) -> Block:
-        """About so many random records."""
-        starts = np.sort(rng.integers(self.rows, size=rows // _RUN + 1))
-        with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as view:  # Closing it frees its pages.
-            records = np.frombuffer(view, self.dtype).take((starts[:, None] + np.arange(_RUN)).ravel(), mode="wrap")
+        """About so many random records. They are read, since a mapped file would count as this process's memory."""
+        starts = np.sort(rng.integers(1 - _RUN, self.rows, size=rows // _RUN + 1))
+        records, filled = np.empty(len(starts) * _RUN, self.dtype), 0
+        with self._reading:
+            for start in starts.tolist():
+                self.file.seek(max(start, 0) * self.dtype.itemsize)
+                room = records[filled : filled + _RUN + min(start, 0)]
+                filled += self.file.readinto(room.data) // self.dtype.itemsize
+        records = records[:filled]
         return Block(*(np.ascontiguousarray(records[name]) for name in ("x", "y", "weight", "key")))
 
 
