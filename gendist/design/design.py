@@ -166,11 +166,11 @@ def _read(variables: Sequence[Variable], frame: pd.DataFrame) -> tuple[Rows, np.
 
 def _read_tidy_row(variables: Sequence[Variable], frame: pd.DataFrame) -> dict[str, np.ndarray] | None:
     """A short cut for one row that needs no cleaning, where making a Series of each cell would dominate the cost."""
-    if len(frame) != 1 or frame.shape[1] > 8 * len(variables) or not frame.columns.is_unique:
+    if len(frame) != 1 or frame.shape[1] > 8 * len(variables):
         return None
     row = dict(zip(frame.columns.tolist(), frame.to_numpy(dtype=object)[0], strict=True))
     numbers = {variable.name: variable.encode_cell(row.get(variable.name)) for variable in variables}
-    if None in numbers.values():
+    if None in numbers.values() or len(row) < frame.shape[1]:
         return None
     return {name: np.array([number], dtype=np.float64) for name, number in numbers.items()}
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from gendist.design.plain import Plain
 from gendist.law.latent import Latent
-from gendist.networks.backend import Kernel, Tensor, by_rows, keras, stacked, tf
+from gendist.networks.backend import Kernel, Tensor, by_rows, counted, keras, stacked, tf
 from gendist.networks.generator import ClassifierShape, GeneratorShape
 from gendist.networks.potential import PotentialShape
 from gendist.networks.weights import bound, materialised
@@ -33,9 +33,9 @@ class Team(Plain):
     def outputs(self, read: Kernel, x: np.ndarray) -> Any:
         """`read(network, x)` under each member, as arrays [rows, members, ...]."""
         count, blocks = len(self.folds), 8 if getattr(self.shape, "responses", 1) <= 32 else 1
-        shared = (self._stack, np.int32(count))
+        shared = (self._stack, counted(count))
         outputs = by_rows(_each_member, (self.shape, read), shared, self.shape.trunk.padded(x), blocks=blocks)
-        return tf.nest.map_structure(lambda array: array[:, :count], outputs)
+        return outputs if count == MEMBERS else tf.nest.map_structure(lambda array: array[:, :count], outputs)
 
     def constants(self, read: Kernel) -> list[Any]:
         """`read(network)` under each member, for what does not depend on x."""

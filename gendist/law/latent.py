@@ -103,16 +103,14 @@ def _table_of(draws: np.ndarray, noise: np.ndarray) -> Table:
     Beyond the outermost draws the tails are normal, with the slope of the last stretch.
     """
     size, dim = noise.shape
-    scores = special.ndtri((np.arange(size) + 0.5) / size)
-    starts = np.unique(np.round(size * special.ndtr(np.linspace(scores[1], scores[-2], 96))).astype(int))
-    starts = np.r_[0, starts[(starts > 1) & (starts < size - 1)]]
+    starts, counts, z = _runs(size)
 
     def in_runs(values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(np.sort(values), starts, axis=-1) / np.diff(starts, append=size)
+        return np.add.reduceat(np.sort(values), starts, axis=-1) / counts
 
     centre = draws[:, :1].astype(np.float64)
     draws = (draws - centre).astype(np.float32)  # Single precision sorts twice as fast.
-    t, z = in_runs(draws), in_runs(scores)
+    t = in_runs(draws)
     if 1 < dim <= size // 4:
         slopes = draws @ noise / size
         spread = np.linalg.norm(slopes, axis=1, keepdims=True)
@@ -122,3 +120,13 @@ def _table_of(draws: np.ndarray, noise: np.ndarray) -> Table:
     low, high = ((t[:, j] - t[:, i]) / (z[j] - z[i]) for i, j in ((0, 12), (-13, -1)))
     t, z = np.c_[t[:, 0] - 3 * low, t, t[:, -1] + 3 * high], np.r_[z[0] - 3, z, z[-1] + 3]
     return t + 1e-7 * z, np.broadcast_to(z, t.shape)
+
+
+@lru_cache(maxsize=8)
+def _runs(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The runs of so many ordered draws that each give a point of a table: their starts, lengths and normal scores."""
+    scores = special.ndtri((np.arange(size) + 0.5) / size)
+    starts = np.unique(np.round(size * special.ndtr(np.linspace(scores[1], scores[-2], 96))).astype(int))
+    starts = np.r_[0, starts[(starts > 1) & (starts < size - 1)]]
+    counts = np.diff(starts, append=size)
+    return starts, counts, np.add.reduceat(scores, starts) / counts

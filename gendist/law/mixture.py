@@ -9,7 +9,7 @@ from scipy import special
 
 from gendist.law.committee import Committee
 from gendist.law.latent import Table
-from gendist.networks.backend import Tensor, by_points, by_rows, keras, tf
+from gendist.networks.backend import Tensor, by_points, by_rows, counted, keras, tf
 from gendist.networks.generator import Components
 from gendist.numerics import interpolate_rows, segments
 
@@ -153,7 +153,7 @@ def _table(shares: np.ndarray, means: np.ndarray, sds: np.ndarray) -> Table:
     coarse = width * np.sinh(low + (high - low) * np.linspace(0, 1, _COARSE, dtype=np.float32))
     packed = np.zeros((rows, 3, 96 * -(-count // 96)), np.float32)
     packed[:, 0, :count], packed[:, 1, :count], packed[:, 2, :count] = shares / 2, means, 0.5**0.5 / sds
-    t, tail = by_rows(_refined, None, np.int32(-(-count // _GROUP)), (packed, coarse), block=16)
+    t, tail = by_rows(_refined, None, counted(-(-count // _GROUP)), (packed, coarse), block=16)
     z = special.ndtri(np.clip(tail.astype(np.float64), 1e-36, 1 - 1e-7)) * np.where(t < 0, 1, -1)
     nudge = np.arange(_FINE) * 1e-10  # Keeps both columns strictly rising across a gap in the law.
     t, z = (np.maximum.accumulate(column, axis=1, dtype=np.float64) + nudge for column in (t, z))

@@ -18,7 +18,7 @@ for _name, _value in {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0",
 import keras  # noqa: E402
 import tensorflow as tf  # noqa: E402
 
-__all__ = ["Kernel", "Tensor", "by_points", "by_rows", "call", "keras", "run", "stacked", "tf"]
+__all__ = ["Kernel", "Tensor", "by_points", "by_rows", "call", "counted", "keras", "stacked", "tf"]
 
 if keras.backend.backend() != "tensorflow":
     raise ImportError(
@@ -37,10 +37,11 @@ _POINTS = 32  # Points of one row that a kernel takes at once.
 
 def call(kernel: Kernel, static: Hashable, *inputs: Any) -> Any:
     """`kernel(static, *inputs)`, compiled once for each `static` and set of shapes. Inputs may be nested."""
-    leaves = [leaf if isinstance(leaf, tf.Tensor) else tf.constant(leaf) for leaf in tf.nest.flatten(inputs)]
+    given = tf.nest.flatten(inputs)
+    leaves = [leaf if isinstance(leaf, tf.Tensor) else tf.constant(leaf) for leaf in given]
     if not COMPILE:
         return kernel(static, *tf.nest.pack_sequence_as(inputs, leaves))
-    slot = _slot(kernel, static, tuple((tuple(leaf.shape), leaf.dtype) for leaf in leaves))
+    slot = _slot(kernel, static, tuple((tuple(own.shape), leaf.dtype) for own, leaf in zip(given, leaves, strict=True)))
     if not slot:
         nest = tf.nest.map_structure(lambda _: None, inputs)
         function = tf.function(
@@ -58,9 +59,10 @@ def _slot(kernel: Kernel, static: Hashable, signature: Hashable) -> list[Any]:
     return []
 
 
-def run(kernel: Kernel, static: Hashable, *inputs: Any) -> Any:
-    """As `call`, with NumPy arrays for results."""
-    return tf.nest.map_structure(np.asarray, call(kernel, static, *inputs))
+@lru_cache(maxsize=1024)
+def counted(number: int) -> Tensor:
+    """A count for a kernel. Making a tensor takes longer than finding one."""
+    return tf.constant(number, tf.int32)
 
 
 def stacked(function: Callable[[Tensor], Any], count: Tensor, capacity: int) -> Any:
@@ -94,8 +96,8 @@ def by_rows(kernel: Kernel, static: Hashable, shared: Any, rows: Any, *, block: 
     for start in range(0, max(total, 1), room):
         count = min(room, total - start)
         buffers = tf.nest.pack_sequence_as(rows, list(map(buffered, arrays)))
-        part = call(_over_blocks, (kernel, static), shared, buffers, np.int32(-(-count // block)))
-        parts.append([np.asarray(leaf).reshape(room, *leaf.shape[2:])[:count] for leaf in tf.nest.flatten(part)])
+        part = call(_over_blocks, (kernel, static), shared, buffers, counted(-(-count // block)))
+        parts.append([leaf.reshape(room, *leaf.shape[2:])[:count] for leaf in map(np.asarray, tf.nest.flatten(part))])
     return tf.nest.pack_sequence_as(part, [np.concatenate(leaves) for leaves in zip(*parts, strict=True)])
 
 
