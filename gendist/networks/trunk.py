@@ -13,7 +13,7 @@ from gendist.networks.weights import Start, dense, fixed
 
 _EMBEDDING = 4  # Numbers that stand for one level of a wide factor.
 _REACH = 4.0  # Where the layers' part of a centre stops growing, at some fifty residual standard deviations.
-_BOWL_ROWS = 2000  # With fewer rows the bowls are flatter, and so learn less noise.
+_BOWL_ROWS = 2000  # With fewer rows a smooth network's bowls are flatter, and so learn less noise.
 _RAMPS = 8  # Smooth steps in the map from an input to its rank.
 
 
@@ -127,7 +127,7 @@ class Trunk(keras.layers.Layer):
         columns = slice(first, first + numeric.shape[1])
         knots = np.quantile(numeric, np.linspace(0, 1, _RAMPS + 1), axis=0)[:, None]
         start[self.knots][..., columns] = knots
-        start[self.curved][columns] = min(len(x) / _BOWL_ROWS, 1) ** 2
+        start[self.curved][columns] = 1 if self.layout.waves else min(len(x) / _BOWL_ROWS, 1) ** 2
         kernel, bias = start[self.hidden[0].kernel], start[self.hidden[0].bias]
         if not self.layout.waves:
             # Each unit bends at some row, and an input starts the more stretched the less normal it is.
