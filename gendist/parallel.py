@@ -39,7 +39,7 @@ class _OneBlasThread:
                 self._limit.restore_original_limits()
 
 
-one_blas_thread = _OneBlasThread()
+_one_blas_thread = _OneBlasThread()
 
 
 def each(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
@@ -53,7 +53,7 @@ def each(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value
     abandoned = threading.Event()
     pool = ThreadPoolExecutor(CORES + (CORES + 1) // 2, initializer=lambda: setattr(_worker, "abandoned", abandoned))
     try:
-        with one_blas_thread:
+        with _one_blas_thread:
             futures = [pool.submit(function, item) for item in items]
             for future in futures:
                 while not wait([future], timeout=0.1).done:  # An endless wait can sleep through a signal.

@@ -40,8 +40,9 @@ class Coordinates:
 
     def inward(self, points: np.ndarray, *, noise: bool = False) -> np.ndarray:
         """Responses, or noise, in these coordinates."""
-        factors = self._factors(noise).astype(points.dtype)
-        return points * factors if self.axes is None else points @ (self.axes * factors).astype(points.dtype)
+        precision = np.result_type(points.dtype, np.float32)
+        factors = self._factors(noise).astype(precision)
+        return points * factors if self.axes is None else points @ (self.axes * factors).astype(precision)
 
     def outward(self, points: np.ndarray, *, noise: bool = False) -> np.ndarray:
         """The inverse of `inward`."""

@@ -52,7 +52,7 @@ class _Parcel:
     _packed: bytes | None = None
 
     def __init__(self, fit: Base) -> None:
-        self.__dict__["fit"] = fit
+        self.fit = fit
 
     def __getstate__(self) -> dict[str, bytes]:
         import cloudpickle
