@@ -58,6 +58,7 @@ nav:
       - benchmarks/accuracy.md
       - benchmarks/honesty.md
       - benchmarks/speed.md
+      - Every call: benchmarks/calls.md
       - benchmarks/diagnostics.md
       - benchmarks/series.md
       - benchmarks/images.md
