@@ -12,7 +12,14 @@ from typing import Any
 
 import numpy as np
 
-for _name, _value in {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0", "KERAS_BACKEND": "tensorflow"}.items():
+_SETTINGS = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_ENABLE_ONEDNN_OPTS": "0",
+    "KERAS_BACKEND": "tensorflow",
+    # These two passes take a quarter of the compilation, which outweighs training. Options that XLA lacks are ignored.
+    "XLA_FLAGS": "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer",
+}
+for _name, _value in _SETTINGS.items():
     os.environ.setdefault(_name, _value)
 
 import keras  # noqa: E402
