@@ -1,18 +1,26 @@
 """Ridge regression with its penalty chosen by leave-one-out error."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-_PENALTIES = np.geomspace(1e-6, 100, 17)
+_PENALTIES = np.geomspace(1e-9, 100, 23)
+_SLIGHT = 0.01  # The variance of a direction of x below which its slope is delicate.
 
 
-class Line(NamedTuple):
-    """`slopes` [columns, responses], `intercepts`, and the leave-one-out `residuals` [rows, responses]."""
+@dataclass(frozen=True, eq=False)
+class Line:
+    """`slopes` [columns, responses], `intercepts`, and the leave-one-out `residuals` [rows, responses].
+
+    `delicate` is the part of the slopes that nearly cancels between collinear columns. `index` [columns] has the slopes
+    of the response that is explained best, scaled so that its prediction has unit variance.
+    """
 
     slopes: np.ndarray
     intercepts: np.ndarray
     residuals: np.ndarray
+    delicate: np.ndarray
+    index: np.ndarray
 
 
 class Ridge:
@@ -26,12 +34,12 @@ class Ridge:
         else:
             _, singular, transposed = np.linalg.svd(x, full_matrices=False)
             power, axes = singular**2, transposed.T
-        present = power > 1e-9 * len(x)
+        present = power > 1e-11 * len(x)
         self._power = power[present]
         self._axes = axes[:, present] / np.sqrt(self._power)
         self._basis = x @ self._axes
         self._kept = self._power / (self._power + len(x) * _PENALTIES[:, None])
-        self._free = np.maximum(1 - self._kept @ self._basis.T**2 - 1 / len(x), 1e-9)
+        self._free = np.maximum(1 - self._kept @ self._basis.T**2 - 1 / len(x), 1e-13)
 
     def fit(self, y: np.ndarray) -> Line:
         """Fit responses [rows, responses] with one penalty, which the first few of them choose."""
@@ -45,8 +53,11 @@ class Ridge:
             ]
 
         best = min(range(len(_PENALTIES)), key=lambda i: np.log(np.mean(residuals(i, 16) ** 2, axis=0) + 1e-300).sum())
-        slopes = self._axes @ (self._kept[best, :, None] * along)
-        return Line(slopes, centre - self._mean @ slopes, residuals(best))
+        fitted = self._kept[best, :, None] * along
+        slopes, sds = self._axes @ fitted, np.sqrt(np.sum(fitted**2, axis=0) / len(y)) + 1e-30
+        delicate = self._axes @ (fitted / (1 + (self._power[:, None] / len(y) / _SLIGHT) ** 2))
+        leading = np.argmax(sds / (y.std(axis=0) + 1e-30))
+        return Line(slopes, centre - self._mean @ slopes, residuals(best), delicate, slopes[:, leading] / sds[leading])
 
     def fit_robustly(self, y: np.ndarray) -> Line:
         """As `fit`, after drawing in the residuals that lie far beyond all but a few of the others."""

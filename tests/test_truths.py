@@ -45,6 +45,21 @@ def test_a_joint_normal_law_is_recovered(request, name, fresh):
     assert (fit.region(rows[:40], alpha=0.1).volume() / area).mean() == pytest.approx(1, abs=0.12)
 
 
+def test_a_threshold_is_as_sharp_in_the_fit_as_in_the_truth():
+    x, z, e = np.random.default_rng(0).normal(size=(3, 3000))
+    fit = gendist.gcds("y ~ x + z", {"x": x, "z": z, "y": 2 * (x > 0.3) + np.sin(z) + e})
+    assert_allclose(fit.mean({"x": [-1, 0.25, 0.35, 1], "z": 0}), [0, 0, 2, 2], atol=0.25)
+
+
+@pytest.mark.parametrize("gap", [0.1, 0.01])
+def test_a_curve_in_the_difference_of_two_collinear_covariates_is_found(gap):
+    level, difference, e = np.random.default_rng(0).normal(size=(3, 4000))
+    truth = level + 2 * np.tanh(2 * difference)
+    data = pd.DataFrame({"before": level, "after": level + gap * difference, "y": truth + e})
+    fit = gendist.gcds("y ~ before + after", data[:3000])
+    assert rms(fit.mean(data[3000:]) - truth[3000:]) < 0.15  # The best line errs by 0.65.
+
+
 def test_a_region_follows_a_law_in_two_pieces():
     rng = np.random.default_rng(0)
     x = rng.uniform(2, 3, 1000)

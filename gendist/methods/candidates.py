@@ -32,17 +32,21 @@ class Candidate:
         return replace(self, schedule=schedule)
 
 
-def candidates(layout: Layout, size: float) -> list[Candidate]:
-    """From the plainest to the most detailed, for `size` effective rows."""
-    root, large = np.sqrt(size), size > 15_000
+def candidates(layout: Layout, size: float, responses: int) -> list[Candidate]:
+    """From the plainest to the most detailed, for `size` effective rows.
+
+    Many responses need more units for their means, and have more ways for their spread and shape to fit noise.
+    """
+    root, large, many = np.sqrt(size), size > 15_000, responses > 3
     batch = 512 if size > 150_000 else 256 if large else 128
-    penalties = {"gate": 0.4 / root, "scale": 1.3 / root, "shape": 0.6 / root, "prior": 0.05 / size}
+    caution = (2 if many else 1) / root
+    penalties = {"gate": 0.4 / root, "scale": 1.3 * caution, "shape": 0.6 * caution, "prior": 0.05 / size}
     most = max(6000, 6 * root)
     smooth_rounds = int(np.clip(36 * root, 1200 if size >= 100 else 600, most))
     strengths = {**penalties, "evenness": 0.0, "dropout": 0.0}
     rate, decay = 0.02 * min(1, 140 / root), 0.1 * min(1, 100 / root)
     smooth = Schedule(smooth_rounds, (rate,), decay=decay, judge_every=smooth_rounds // 1000 + 1, strengths=strengths)
-    trunk = TrunkShape.of(layout, 64 if large else 32, 3)
+    trunk = TrunkShape.of(layout, 64 if large or (many and size >= 2000) else 32, 3)
     listed = [
         Candidate(
             "linear", trunk, batch, Schedule(0, (0.05,), judge_every=16, strengths=strengths), linear=True, normal=True

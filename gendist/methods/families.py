@@ -35,7 +35,7 @@ class Family(ABC):
 
     def candidates(self) -> list[Candidate]:
         """The networks to try. Beyond 64 responses a step costs in proportion to them, so there are fewer steps."""
-        listed = candidates(self.layout, (self.examples.stream or self.examples).size)
+        listed = candidates(self.layout, (self.examples.stream or self.examples).size, self.responses)
         return [one.rescheduled(one.schedule.rounds * 64 // max(self.responses, 64)) for one in listed]
 
     def line(self, examples: Examples, rng: np.random.Generator) -> Line:
@@ -131,7 +131,8 @@ class Classifiers(Family):
         """No slopes, and the log share of each class."""
         codes = self.targets(examples, examples.rows, rng)["code"]
         counts = np.bincount(codes, examples.weights[examples.rows], len(self.scale.values)) + 0.5
-        return Line(np.empty((0, len(counts))), np.log(counts / counts.max()), np.empty(0))
+        none = np.empty((0, len(counts)))
+        return Line(none, np.log(counts / counts.max()), none, none, np.empty(0))
 
     def game(self, trunk: TrunkShape) -> CrossEntropy:
         """The log score."""
@@ -139,7 +140,7 @@ class Classifiers(Family):
 
     def start(self, start: Start, rng: np.random.Generator, line: Line, normal: bool) -> None:
         """At the observed shares."""
-        start.network.trunk.start_at(start, line.slopes, line.intercepts)
+        start.network.trunk.start_at(start, line, np.asarray)
 
     def targets(self, examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Class codes."""

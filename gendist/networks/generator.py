@@ -85,6 +85,7 @@ class Generator(keras.Model):
         self.correlated = 1 < d <= _CORRELATED
         self.basis = fixed(self, "basis", d, d) if self.correlated else fixed(self, "basis", d)
         if self.correlated:
+            self.frame = fixed(self, "frame", d, d)
             self.shear = self.add_weight(shape=(d, d), initializer="zeros", name="shear")
         self.built = True
 
@@ -96,7 +97,7 @@ class Generator(keras.Model):
         offset, log_width = (tf.reshape(part, (-1, self.d, self.k)) for part in (offset, log_width))
         own, axis = (joint[0], tf.reshape(joint[1], offset.shape)) if joint else (0.0, tf.zeros_like(offset))
         if self.correlated:
-            centre = tf.matmul(centre, self._sheared())
+            centre = self.whiten(tf.matmul(centre, self.frame))
         log_sigma = tf.clip_by_value(log_scale[:, None] + own, -8.0, 8.0)[..., None]
         mean = centre[..., None] + tf.exp(log_sigma) * offset
         log_sd = log_sigma + tf.clip_by_value(log_width, -4.0, 4.0)
@@ -126,12 +127,14 @@ class Generator(keras.Model):
         """Start at a linear model. Components that start alike, as `normal` makes them, stay alike."""
         residuals = line.residuals
         if self.correlated:
-            basis = np.linalg.inv(np.linalg.cholesky(steady_covariance(residuals))).T
+            covariance = steady_covariance(residuals)
+            basis, start[self.frame] = np.linalg.inv(np.linalg.cholesky(covariance)).T, _frame(covariance)
+            to_outputs = np.linalg.inv(start[self.frame].astype(np.float64))
         else:
-            basis = 1 / np.sqrt(np.mean(residuals**2, axis=0) + 1e-10)
+            basis = to_outputs = 1 / np.sqrt(np.mean(residuals**2, axis=0) + 1e-10)
         whiten = np.matmul if self.correlated else np.multiply
         start[self.basis] = basis
-        self.trunk.start_at(start, whiten(line.slopes, basis), whiten(line.intercepts, basis))
+        self.trunk.start_at(start, line, lambda t: whiten(t, to_outputs))
         if not normal:
             _, offset, log_width, *joint = np.split(
                 start[self.trunk.last.bias][self.d + 1 :], np.cumsum(self.parts[:-1])
@@ -146,6 +149,17 @@ class Generator(keras.Model):
 
     def _sheared(self) -> Tensor:
         return tf.eye(self.d) + self.shear * np.triu(np.ones((self.d, self.d), np.float32), 1)
+
+
+def _frame(covariance: np.ndarray) -> np.ndarray:
+    """The matrix that turns the trunk's outputs into the centre.
+
+    Each output stands for one response, whose mean is as a rule simpler than that of a mix. But directions in which the
+    residuals hardly vary are shrunk, or the least error in one output would break the responses' relation.
+    """
+    sds = np.sqrt(np.diag(covariance))
+    power, axes = np.linalg.eigh(covariance / np.outer(sds, sds))
+    return axes * np.sqrt(np.clip(power / 0.2, 1e-10, 1)) @ axes.T * sds
 
 
 def steady_covariance(residuals: np.ndarray) -> np.ndarray:

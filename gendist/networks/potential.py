@@ -208,7 +208,7 @@ class PotentialNetwork(keras.Model):
         """
         roots = np.sqrt(variances)
         start[self.variances] = variances
-        self.trunk.start_at(start, line.slopes / roots, line.intercepts / roots)
+        self.trunk.start_at(start, line, lambda t: t / roots)
         biases = start[self.trunk.last.bias][self.d + 1 :]
         diagonal, loading, weight, _, offset = np.split(biases, np.cumsum(self.parts[:-1]))
         directions = roots / np.linalg.norm(roots)

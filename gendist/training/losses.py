@@ -101,7 +101,7 @@ class CrossEntropy:
     def loss(self, player: int, networks: Sequence[keras.Model], batch: Batch, strengths: Batch) -> Tensor:
         """The penalised mean. The linear path has a weak normal prior, for classes that can be separated."""
         trunk = networks[0].trunk
-        penalty = strengths["gate"] * tf.reduce_sum(tf.abs(trunk.gate)) / 4
+        penalty = strengths["gate"] * trunk.openness() / 4
         penalty += strengths["prior"] * tf.reduce_sum((trunk.gate[:, None] * trunk.skip) ** 2)
         return tf.reduce_mean(self.row_losses(networks[0], batch, _keep(batch, strengths))[0]) + penalty
 
@@ -159,8 +159,7 @@ def _weighted_mean(losses: Tensor, log_weights: Tensor) -> Tensor:
 
 def _penalty(network: keras.Model, strengths: Batch) -> Tensor:
     scale, shape = network.departures()
-    gates = tf.reduce_sum(tf.abs(network.trunk.gate))
-    return strengths["gate"] * gates + strengths["scale"] * scale + strengths["shape"] * shape
+    return strengths["gate"] * network.trunk.openness() + strengths["scale"] * scale + strengths["shape"] * shape
 
 
 def _tempered(distances: Tensor, responses: int) -> Tensor:

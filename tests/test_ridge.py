@@ -1,0 +1,24 @@
+"""The ridge regression from which networks start."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LinearRegression
+
+from gendist.ridge import Ridge
+
+
+def test_a_slope_on_a_slight_difference_is_kept_and_marked_delicate():
+    level, difference, other, e = np.random.default_rng(0).normal(size=(4, 500))
+    x, y = np.c_[level, level + 5e-4 * difference, other], (difference + other + 0.1 * e)[:, None]
+    line = Ridge(x).fit(y)
+    assert_allclose(line.slopes[:, 0], LinearRegression().fit(x, y).coef_[0], rtol=0.02)
+    assert_allclose(line.delicate[:, 0], line.slopes[:, 0] * [1, 1, 0], rtol=1e-3, atol=0.01)
+    assert np.std(x @ line.index) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("columns", [40, 2000])
+def test_residuals_stay_honest_with_more_columns_than_rows(columns):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(30, 1))
+    assert Ridge(rng.normal(size=(30, columns))).fit(y).residuals.std() > 0.8 * y.std()
