@@ -13,7 +13,7 @@ def test_a_slope_on_a_slight_difference_is_kept_and_marked_delicate():
     x, y = np.c_[level, level + 5e-4 * difference, other], (difference + other + 0.1 * e)[:, None]
     line = Ridge(x).fit(y)
     assert_allclose(line.slopes[:, 0], LinearRegression().fit(x, y).coef_[0], rtol=0.02)
-    assert_allclose(line.delicate[:, 0], line.slopes[:, 0] * [1, 1, 0], rtol=1e-3, atol=0.01)
+    assert_allclose((line.slopes - line.delicate)[:, 0], [0, 0, 1], atol=0.1)
     assert np.std(x @ line.index) == pytest.approx(1)
 
 

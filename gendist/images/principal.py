@@ -1,5 +1,7 @@
 """Vector quantiles of the pixels themselves, on the principal axes of what a linear model leaves."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gendist.images.codes import CodeLaw
@@ -16,7 +18,7 @@ def residuals_of(studio: Studio) -> Line:
     """The linear model of typical training images."""
     x = studio.table.x[studio.typical, : studio.layout.numeric + studio.layout.dummies]
     line = Ridge(x).fit(studio.t(studio.typical).astype(np.float64))
-    return line._replace(residuals=studio.t(studio.typical) - line.intercepts - x @ line.slopes)
+    return replace(line, residuals=studio.t(studio.typical) - line.intercepts - x @ line.slopes)
 
 
 def fit(studio: Studio, code_law: CodeLaw) -> Trained:
