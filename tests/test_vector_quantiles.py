@@ -48,6 +48,13 @@ def test_ranks_depths_and_pvalues_of_new_rows_are_uniform(case):
         assert stats.kstest(values, "uniform").statistic < 1.95 * np.sqrt(1 / len(rows) + 1 / len(train))
 
 
+def test_depth_is_above_alpha_exactly_inside_the_rank_region(case):
+    fit, _, rows = case
+    for alpha in (0.1, 0.5):
+        assert ((fit.depth(rows) > alpha) == fit.region(rows, alpha=alpha, kind="rank").contains()).all()
+    assert_allclose(fit.depth(rows[:5], y=fit.vector_quantile(rows[:5], u=0.5)), 1)
+
+
 def test_the_map_of_a_normal_law_is_the_root_of_its_covariance(vector_fit, train):
     sd = train[RESPONSES].std().to_numpy()
     root = linalg.sqrtm(np.array([[1, 0.6], [0.6, 1]]) / np.outer(sd, sd))

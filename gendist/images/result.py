@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from gendist import alerts
 from gendist.images import review
@@ -17,7 +18,7 @@ from gendist.law.blocks import refuse_large_answer
 from gendist.result import Results, VQRResults
 from gendist.results.asking import Levels
 from gendist.results.query import Seed, positive_count, probabilities
-from gendist.results.vector import changed_covariates, depths_of, normal_scores, ranks_of
+from gendist.results.vector import changed_covariates, normal_scores, ranks_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -214,7 +215,9 @@ class VQRImageResults(ImageResults, VQRResults):
 
     def depth(self, new: Any = None, y: Any = None) -> pd.Series:
         """The probability outside the image's rank contour. It orders images from typical to unusual."""
-        return pd.Series(depths_of(scores := self._normal_ranks(new, y)), self._rank_index(new, scores), name="depth")
+        scores = self._normal_ranks(new, y)
+        depths = special.chdtrc(scores.shape[1], np.sum(scores**2, axis=1))
+        return pd.Series(depths, self._rank_index(new, scores), name="depth")
 
     def transport(self, new: Any = None, y: Any = None, *, to: Mapping[str, Any]) -> np.ndarray:
         """Each image at its own rank, had its covariates been changed as in `to`."""

@@ -49,9 +49,9 @@ class _Evidence:
             ]
         )
         reach = 2 * (1 - 1 / count) * len(rows) / (len(rows) + 20)  # A gain seen in few rows is taken only in part.
-        alone, paired = (
-            np.clip(each, *np.nanquantile(alone, [0.002, 0.998], method="nearest")) for each in (alone, paired)
-        )
+        tail = min(max(0.002, 1 / len(alone)), 0.25)  # No single row decides the gain.
+        ends = np.nanquantile(alone, [tail, 1 - tail], method="nearest")
+        alone, paired = np.clip(alone, *ends), np.clip(paired, *ends)
         spread = [np.mean(np.abs(each - each.mean(axis=0))) + 1e-9 for each in (alone, paired)]
         factor = float(np.clip((spread[1] / spread[0]) ** reach, 0.4, 1.05))
         return float(alone.mean() * (1 - factor) + reach * (paired.mean() - alone.mean())), factor

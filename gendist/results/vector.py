@@ -12,12 +12,13 @@ from gendist.design import Design
 from gendist.design.messages import no_column
 from gendist.law.conditional import Law
 from gendist.results.lazy import by_partition
-from gendist.results.query import Answer, Base, Query, probabilities
+from gendist.results.query import Answer, Query, probabilities
+from gendist.results.region import Regions
 
 _EDGE = 1e-15  # Keeps a rank strictly inside the unit cube.
 
 
-class Vectors(Base):
+class Vectors(Regions):
     """The map from the unit cube to the responses that is monotone between Φ⁻¹(u) and the standardised response.
 
     Its coordinates are not marginal quantiles; `quantile` gives those.
@@ -41,9 +42,11 @@ class Vectors(Base):
 
     @by_partition
     def depth(self, new: Any = None, y: Any = None) -> pd.Series:
-        """The probability outside the response's rank contour: 1 at the vector median, and near 0 far out."""
-        query = self._query_at(new, y)
-        return pd.Series(depths_of(_normal_ranks(query)), index=query.frame.index, name="depth")
+        """The share of rows outside the response's rank contour: 1 at the vector median, and near 0 far out.
+
+        It is above alpha exactly inside `region(kind="rank")`.
+        """
+        return self._pvalues(new, y, "rank", warn=True).rename("depth")
 
     @by_partition
     def transport(self, new: Any = None, *, to: Mapping[str, Any]) -> Answer:
@@ -72,11 +75,6 @@ def normal_scores(u: Any, count: int, d: int, rows: np.ndarray) -> tuple[np.ndar
 def ranks_of(scores: np.ndarray) -> np.ndarray:
     """The points of the unit cube that have these normal scores."""
     return np.clip(special.ndtr(scores), _EDGE, 1 - _EDGE)
-
-
-def depths_of(scores: np.ndarray) -> np.ndarray:
-    """The probability outside the contour of each of these normal scores [rows, d]."""
-    return special.chdtrc(scores.shape[1], np.sum(scores**2, axis=1))
 
 
 def changed_covariates(design: Design, frame: pd.DataFrame, to: Mapping[str, Any]) -> pd.DataFrame:
