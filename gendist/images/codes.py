@@ -36,6 +36,8 @@ class _Codes(Examples):
 class _Mixtures(Generators):
     """A code has many clusters, and one network can afford more components than a cross-fitted team."""
 
+    few = np.inf  # Each class of images has a shape of its own, which must not be held still.
+
     def game(self, trunk: TrunkShape) -> Likelihood:
         """The log score."""
         game = super().game(trunk)
@@ -44,6 +46,8 @@ class _Mixtures(Generators):
 
 class _Potentials(Potentials):
     """A long code needs more factors and planes than a table's few responses, for each class to have its own shape."""
+
+    few = np.inf
 
     def game(self, trunk: TrunkShape) -> Duality:
         """The dual of optimal transport."""

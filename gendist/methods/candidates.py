@@ -32,12 +32,12 @@ class Candidate:
         return replace(self, schedule=schedule)
 
 
-def candidates(layout: Layout, size: float, responses: int) -> list[Candidate]:
+def candidates(layout: Layout, size: float, *, many: bool) -> list[Candidate]:
     """From the plainest to the most detailed, for `size` effective rows.
 
-    Many responses need more units for their means, and have more ways for their spread and shape to fit noise.
+    With `many` responses the means need more units, and the spread and shape have more ways to fit noise.
     """
-    root, large, many = np.sqrt(size), size > 15_000, responses > 3
+    root, large = np.sqrt(size), size > 15_000
     batch = 512 if size > 150_000 else 256 if large else 128
     caution = (2 if many else 1) / root
     penalties = {"gate": 0.4 / root, "scale": 1.3 * caution, "shape": 0.6 * caution, "prior": 0.05 / size}

@@ -29,13 +29,15 @@ class Family(ABC):
     noun: str
     mixes = True
     """Whether a blend mixes its members' laws, so that one member can cover for another's misses."""
+    few: float = 3
+    """Beyond so many responses, the candidates are wider and hold the spread and the shape more firmly."""
 
     def __init__(self, examples: Examples, layout: Layout, rng: np.random.Generator) -> None:
         self.examples, self.layout, self.responses = examples, layout, len(examples.scales)
 
     def candidates(self) -> list[Candidate]:
         """The networks to try. Beyond 64 responses a step costs in proportion to them, so there are fewer steps."""
-        listed = candidates(self.layout, (self.examples.stream or self.examples).size, self.responses)
+        listed = candidates(self.layout, (self.examples.stream or self.examples).size, many=self.responses > self.few)
         return [one.rescheduled(one.schedule.rounds * 64 // max(self.responses, 64)) for one in listed]
 
     def line(self, examples: Examples, rng: np.random.Generator) -> Line:
