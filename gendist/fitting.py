@@ -60,6 +60,7 @@ def train(
         design, table = linearised(design, table)
         scales = scales or affine_scales(design, table, recipe.support)
     scales = scales or scales_for(design, table, recipe)
+    hull = Hull.of(table.x[:, : design.layout.numeric])  # Its copies of x are freed before compiling takes memory.
     examples = Examples(table.x, table.y, table.weights, table.groups, scales, np.arange(len(table.y)), stream=stream)
     method, rng = _method(recipe), np.random.default_rng([recipe.seed, *recipe.estimator.encode()])
     if isinstance(design, SeriesDesign):
@@ -70,7 +71,6 @@ def train(
     law, folds = Law(trained.latent, scales), trained.folds
     law = calibrate(law, examples, folds, rng) if folds else as_trained(law, table.x)
     membership = Membership.of(table.x, table.y, folds.fold) if folds else None
-    hull = Hull.of(table.x[:, : design.layout.numeric])
     return Fitted(design, recipe, law, hull, membership, record_of(table, trained), replace(table, source=None))
 
 
